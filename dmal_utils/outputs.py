@@ -1,0 +1,34 @@
+"""Saving a notebook's tables, figures and claims under its output folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Writes `results/<notebook>_<name>.csv` and `figures/<notebook>_<name>.png` and `.pdf`."""
+
+    notebook: str
+    folder: str | Path
+
+    def table(self, name: str, table: pd.DataFrame) -> None:
+        table.to_csv(self._path("results", name, "csv"), index=False, float_format="%.6g")
+
+    def figure(self, name: str, figure: Figure) -> None:
+        figure.savefig(self._path("figures", name, "png"), dpi=130)
+        figure.savefig(self._path("figures", name, "pdf"), metadata={"CreationDate": None})
+
+    def claims(self, *claims: dict[str, Any]) -> pd.DataFrame:
+        """Save the claims, and return them for display."""
+        table = pd.DataFrame(claims)
+        self.table("claims", table.assign(notebook=self.notebook)[["notebook", *table.columns]])
+        return table.set_index("claim").round(3)
+
+    def _path(self, kind: str, name: str, suffix: str) -> Path:
+        folder = Path(self.folder) / kind
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / f"{self.notebook}_{name}.{suffix}"
