@@ -1,0 +1,121 @@
+"""What an answer says about f, when it is not known how good the expert is.
+
+On the standardised scale, the expert perceives
+
+    signal·(the truth) + anchoring·(what the record suggests) + optimism + noise,
+
+and reports that value, or its sign. Her type is one row of a grid, with a posterior of its own.
+"""
+
+from dataclasses import dataclass, fields
+from itertools import product
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, ndtri_exp
+
+from dmal_utils.model.inputs import Columns
+from dmal_utils.questions import Array
+
+
+def _types() -> Array:
+    noises = {0.04: 0.2, 0.08: 0.25, 0.16: 0.22, 0.32: 0.16, 0.64: 0.11, 1.3: 0.06}
+    anchorings = {0.0: 0.88, 0.35: 0.06, 0.7: 0.06}
+    # Optimism about each action: none, or the same about both, or about one alone.
+    leanings = {(0.0, 0.0): 0.82} | {
+        (size * first, size * second): 0.01
+        for size, (first, second) in product(
+            [-1, -0.5, -0.2, 0.2, 0.5, 1], [(1, 1), (1, 0), (0, 1)]
+        )
+    }
+    informed = [
+        (1 - anchoring, anchoring, *lean, noise, 0.94 * a * b * c)
+        for (noise, a), (anchoring, b), (lean, c) in product(
+            noises.items(), anchorings.items(), leanings.items()
+        )
+    ]
+    guessing = [(0, 0, 0, 0, noise, 0.01) for noise in (0.5, 1, 1.5, 3, 30)]
+    return np.array([*informed, *guessing, (0, 1, 0, 0, 0.1, 0.01)])
+
+
+_TYPES = _types()
+SIGNAL, ANCHORING, OPTIMISM, NOISE = _TYPES[:, 0], _TYPES[:, 1], _TYPES[:, 2:4], _TYPES[:, 4]
+LOG_PRIOR = np.log(_TYPES[:, 5])
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Answers about `contrast`·f at `columns`. Where `sign_only`, `value` is −1 or 1.
+
+    `scatter` is variance that even a perfect expert's answer has, as a yes or no outcome does.
+    """
+
+    columns: Columns  # (answers, columns)
+    contrast: Array
+    value: Array
+    sign_only: NDArray[np.bool_]
+    anchor: Array
+    scatter: Array
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __add__(self, other: Self) -> Self:
+        names = [field.name for field in fields(self)]
+        return type(self)(
+            *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
+        )
+
+    def offset(self, kind: int | slice = slice(None)) -> Array:
+        """What each type of expert adds to each answer: (types, answers)."""
+        return np.multiply.outer(ANCHORING[kind], self.anchor) + OPTIMISM[kind] @ self.contrast.T
+
+    def sd(self, kind: int | slice = slice(None)) -> Array:
+        return np.sqrt(np.add.outer(NOISE[kind] ** 2, self.scatter))
+
+    def log_likelihood(self, truth: Array) -> Array:
+        """Of all the answers, for each type and each draw of the `truth` (draws, answers)."""
+        offset, sd = self.offset(), self.sd()
+        precision = np.where(self.sign_only, 0, sd**-2)
+        gap = self.value - offset
+        total = (
+            SIGNAL[:, None] * ((precision * gap) @ truth.T)
+            - SIGNAL[:, None] ** 2 * (precision @ truth.T**2) / 2
+            - (precision * gap**2 / 2 + ~self.sign_only * np.log(sd)).sum(axis=1, keepdims=True)
+        )
+        signs = np.flatnonzero(self.sign_only)
+        for some in np.array_split(signs, 1 + len(signs) * len(truth) // 4000):
+            perceived = SIGNAL[:, None, None] * truth[:, some] + offset[:, None, some]
+            total += log_ndtr(perceived * (self.value / sd)[:, None, some]).sum(axis=2)
+        return total
+
+    def perceived(self, truth: Array, kind: int, rng: np.random.Generator) -> Array:
+        """The values themselves, and for each sign a draw of the value behind it."""
+        sd = self.sd(kind)
+        mean = (SIGNAL[kind] * truth + self.offset(kind)) / sd
+        return np.where(self.sign_only, sd * with_sign(mean, np.sign(self.value), rng), self.value)
+
+    def log_evidence(self, perceived: Array, mean: Array, root: Array) -> Array:
+        """Of each type, when the truth is N(mean, root·rootᵀ) and so is integrated out."""
+        total = np.empty(len(NOISE))
+        gaps = perceived - self.offset() - np.outer(SIGNAL, mean)
+        # One decomposition serves all types, unless `scatter` differs between the answers.
+        shared = np.ptp(self.scatter) == 0
+        for kinds in [slice(None)] if shared else [NOISE == noise for noise in np.unique(NOISE)]:
+            sd = self.sd()[kinds]
+            basis, singular, _ = np.linalg.svd(root / sd[0, :, None], full_matrices=False)
+            extra = np.outer(SIGNAL[kinds] * sd[0, 0] / sd[:, 0], singular) ** 2
+            whitened = gaps[kinds] / sd
+            along = (np.log1p(extra) - (whitened @ basis) ** 2 * extra / (1 + extra)).sum(axis=1)
+            total[kinds] = -(along + (whitened**2 + 2 * np.log(sd)).sum(axis=1)) / 2
+        return total
+
+
+def with_sign(mean: Array, sign: Array, rng: np.random.Generator) -> Array:
+    """A draw of N(mean, 1) given its sign."""
+    return mean - sign * ndtri_exp(log_ndtr(sign * mean) - rng.standard_exponential(len(mean)))
+
+
+def draw_type(log_likelihood: Array, rng: np.random.Generator) -> int:
+    return int(np.argmax(LOG_PRIOR + log_likelihood + rng.gumbel(size=len(LOG_PRIOR))))

@@ -1,0 +1,85 @@
+"""From covariates in any units to the standardised columns that the model's terms read."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmal_utils.questions import Array, Indices, Records
+
+Columns = NDArray[np.float32]  # (columns, rows), so that a column is contiguous
+
+MOST_LEVELS = 200  # over all categorical covariates; the rarest beyond it count as unseen
+_QUANTILES = np.linspace(0, 1, 513)
+_MARGIN = 0.5  # trends continue this many standard deviations past the records, then level off
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Column j is covariate `source[j]`, or whether that equals `level[j]` unless this is NaN.
+
+    One more column, the last, is a linear score of how likely the unit was to be treated.
+    """
+
+    source: Indices
+    level: Array
+    mean: Array
+    sd: Array
+    low: Array
+    high: Array
+    propensity: Array
+
+    @classmethod
+    def of(cls, records: Records, categorical: NDArray[np.bool_]) -> Self:
+        numeric = np.flatnonzero(~categorical)
+        levels = [
+            (count, covariate, level)
+            for covariate in np.flatnonzero(categorical)
+            for level, count in zip(*np.unique_counts(records.x[:, covariate]), strict=True)
+        ]
+        levels = sorted(levels, reverse=True)[:MOST_LEVELS]
+        source = np.array([*numeric, *(covariate for _, covariate, _ in levels)], dtype=np.intp)
+        level = np.array([np.nan] * len(numeric) + [level for _, _, level in levels])
+        values = _values(records.x, source, level)
+        low, high = values.min(axis=0), values.max(axis=0)
+        # An infinite sd turns a constant column into zeros.
+        mean, sd = values.mean(axis=0), np.where(high > low, values.std(axis=0), np.inf)
+        propensity = _propensity_weights((values - mean) / sd, records.action)
+        return cls(source, level, mean, sd, low, high, propensity)
+
+    def columns(self, x: Array) -> Columns:
+        values = _values(x, self.source, self.level)
+        z = np.clip(values, self.low - _MARGIN * self.sd, self.high + _MARGIN * self.sd) - self.mean
+        z = (z / self.sd)[:, np.isfinite(self.sd)]
+        score = z @ self.propensity[np.isfinite(self.sd)]
+        return np.ascontiguousarray(np.vstack([z.T, score]), dtype=np.float32)
+
+    def novelty(self, x: Array) -> Array:
+        """How far each row lies outside the records, in standard deviations.
+
+        A level that they lack counts as 1, and so does another value of a constant.
+        """
+        values = _values(x, self.source, self.level)
+        outside = np.maximum(self.low - values, values - self.high).clip(min=0)
+        excess = np.where(np.isfinite(self.sd), outside / self.sd, outside > 0)
+        indicator = ~np.isnan(self.level)
+        unseen = len(set(self.source[indicator])) - values[:, indicator].sum(axis=1)
+        return np.sqrt((excess[:, ~indicator].clip(max=1e6) ** 2).sum(axis=1) + unseen)
+
+
+def quantiles(columns: Columns) -> Array:
+    """Values that really occur in each column, at evenly spaced ranks: (columns, 513)."""
+    ranks = np.rint(_QUANTILES * (columns.shape[1] - 1)).astype(np.intp)
+    return np.ascontiguousarray(np.sort(columns, axis=1)[:, ranks], dtype=float)
+
+
+def _values(x: Array, source: Indices, level: Array) -> Array:
+    return np.where(np.isnan(level), x[:, source], x[:, source] == level)
+
+
+def _propensity_weights(z: Array, action: Indices) -> Array:
+    """A ridge discriminant between the actions, scaled to give scores of unit variance."""
+    ridge = 10 + z.shape[1]
+    weights = np.linalg.solve(z.T @ z + ridge * np.eye(z.shape[1]), z.T @ (action - action.mean()))
+    return weights / max((z @ weights).std(), 1e-12)
