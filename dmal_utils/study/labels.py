@@ -1,0 +1,69 @@
+"""When two spellings are the same header, label or id."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+TRUTHS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
+_DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+
+
+def text(value: object) -> str:
+    """A cell as it would be typed.
+
+    >>> text(7.0), text(" 007 "), text(None)
+    ('7', '007', '')
+    """
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(value + 0).removesuffix(".0")
+    return str(value).strip()
+
+
+def fold(name: str) -> str:
+    """Without differences of letter case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).casefold().split())
+
+
+def key(label: str) -> str:
+    """What identifies a label.
+
+    >>> key(" Ward  A"), key("TRUE"), key("1,0"), key("007")
+    ('ward a', '1', '1', '007')
+    """
+    folded = fold(label)
+    if decimal := _DECIMAL.fullmatch(folded):
+        return f"{decimal[1]}.{decimal[2]}" if decimal[2].strip("0") else decimal[1]
+    return TRUTHS.get(folded, folded)
+
+
+def loose_key(label: str) -> str | Decimal:
+    """What is left of a label after a spreadsheet has read it: 007 becomes 7."""
+    strict = key(label)
+    return Decimal(strict) if _NUMBER.fullmatch(strict) else strict
+
+
+class Lookup:
+    """Finds a label by its exact text, or else by a looser match that no other label shares."""
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self._labels = labels
+        self._positions: dict[Callable[[str], object], dict[object, list[int]]] = {}
+
+    def find(self, value: object) -> int | None:
+        for form in (str, key, loose_key):
+            if form not in self._positions:
+                self._positions[form] = defaultdict(list)
+                for position, label in enumerate(self._labels):
+                    self._positions[form][form(label)].append(position)
+            if found := self._positions[form].get(form(text(value))):
+                return found[0] if len(found) == 1 else None
+        return None
