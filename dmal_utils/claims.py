@@ -17,11 +17,23 @@ class Estimate(NamedTuple):
 def estimate(*columns: ArrayLike, statistic: Callable[..., Any] = np.mean) -> Estimate:
     """A statistic with its 95% percentile bootstrap interval.
 
-    Give one row per independent repetition. Several columns are resampled together.
+    Give one row per independent repetition. Several columns are resampled together. Plain
+    percentiles cover only 90% at ten rows, so they are widened as Student's t would be.
     """
     data = [np.asarray(column, dtype=float) for column in columns]
+    n = len(data[0])
+    if n < 2:
+        raise ValueError(f"An interval needs at least two repetitions, not {n}.")
+    tail = stats.norm.sf(np.sqrt(n / (n - 1)) * stats.t.ppf(0.975, n - 1))
     interval = stats.bootstrap(
-        data, statistic, paired=True, n_resamples=2000, batch=200, method="percentile", rng=0
+        data,
+        statistic,
+        paired=True,
+        n_resamples=2000,
+        batch=200,
+        confidence_level=min(1 - 2 * tail, 0.999),
+        method="percentile",
+        rng=0,
     ).confidence_interval
     return Estimate(float(statistic(*data)), float(interval.low), float(interval.high))
 

@@ -54,7 +54,10 @@ class Process:
     def fit(cls, x: Array, y: Array, source: Indices, engine: str) -> Self:
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise ValueError("Covariates, outcomes and answers must be finite numbers.")
-        return cls(x, y, source, *import_module(ENGINES[engine]).optimise(x, y, source))
+        theta, objective = import_module(ENGINES[engine]).optimise(x, y, source)
+        if not np.isfinite(objective):
+            raise ValueError("The covariates or outcomes are too large to fit: rescale them.")
+        return cls(x, y, source, theta, objective)
 
     @property
     def variance(self) -> float:

@@ -101,7 +101,7 @@ def _lower_kernel(scaled: Array, variance: float) -> Array:
 
 @njit(cache=True, fastmath=_FAST, error_model="numpy")
 def _invert(matrix: Array) -> tuple[Array, float]:
-    """The inverse and log-determinant from a lower triangle, which becomes its Cholesky factor L."""
+    """The inverse and log-determinant of a lower triangle, which becomes its Cholesky factor L."""
     n = len(matrix)
     root = np.zeros((n, n))  # the transpose of L⁻¹
     log_determinant = 0.0

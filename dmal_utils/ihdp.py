@@ -1,6 +1,7 @@
 """The IHDP benchmark: 747 real children, with outcomes simulated as in Hill (2011)."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dmal_utils.locations import DATA
-from dmal_utils.questions import Array, Indices
+from dmal_utils.questions import Array, Indices, Questions, Records
 
 CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
 EFFECT_AMONG_CONTROLS = 4.0
@@ -27,7 +28,7 @@ def actions() -> Indices:
 
 @cache
 def covariates() -> Array:
-    """What a model sees, (747, 25): log head size and mother's age, continuous ones standardised."""
+    """What a model sees, (747, 25): head size and mother's age logged, `CONTINUOUS` scaled."""
     children = table()
     children[["b.head", "momage"]] = np.log(children[["b.head", "momage"]])
     return _read_only(_standardised(children))
@@ -51,6 +52,57 @@ def surface_c(rng: np.random.Generator) -> Array:
 
 
 SURFACES: dict[str, Callable[[np.random.Generator], Array]] = {"B": surface_b, "C": surface_c}
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A decision about one `target` child (1, 25), whose true effect is `effect`.
+
+    `answers` (n, 2) is what the simulated expert would say of each record under each action.
+    `unseen` are the other children as they were treated, and `outcomes` (747, 2) are everyone's.
+    """
+
+    target: Array
+    effect: float
+    records: Records
+    answers: Array
+    unseen: Questions
+    outcomes: Array
+
+    def expert(self, questions: Questions) -> Array:
+        """Answers are drawn in advance, so every criterion hears the same ones."""
+        source = self.outcomes if questions.kind == "record" else self.answers
+        return source[questions.unit, questions.action]
+
+
+def trial(
+    means: Array, child: int, rng: np.random.Generator, *, n: int = 100, expert_sd: float = 0.1
+) -> Trial:
+    """Draw outcomes around `means`, and the records of `n` other children with both actions."""
+    x, action = covariates(), actions()
+    if not 2 <= n < len(x):
+        raise ValueError(f"n must be from 2 to {len(x) - 1}, not {n}.")
+    outcomes = rng.normal(means)
+    others = rng.permutation(np.delete(np.arange(len(x)), child))
+    while np.ptp(action[others[:n]]) == 0:
+        rng.shuffle(others)
+    seen, unseen = others[:n], others[n:]
+    return Trial(
+        target=x[[child]],
+        effect=float(means[child, 1] - means[child, 0]),
+        records=Records(x[seen], action[seen], outcomes[seen, action[seen]]),
+        answers=rng.normal(outcomes[seen], expert_sd),
+        unseen=Questions(unseen, x[unseen], action[unseen], "record"),
+        outcomes=outcomes,
+    )
+
+
+def plan(*, targets: int, surfaces: int, surface: str, seed: int) -> list[tuple[int, int, Array]]:
+    """(child, draw, mean outcomes) for `targets` children, spread over draws of the surface."""
+    rng = np.random.default_rng(seed)
+    children = rng.permutation(len(actions()))[:targets].tolist()
+    means = [SURFACES[surface](rng) for _ in range(surfaces)]
+    return [(child, i % surfaces, means[i % surfaces]) for i, child in enumerate(children)]
 
 
 @cache

@@ -22,7 +22,11 @@ def choose(
     rng: np.random.Generator,
 ) -> int:
     """The position of the best candidate. Equal scores are drawn among, never taken in order."""
-    scores = criterion(posterior, candidates, targets)
+    if not len(candidates) or not len(targets):
+        raise ValueError("Choosing a question needs at least one candidate and one target.")
+    scores = np.asarray(criterion(posterior, candidates, targets))
+    if scores.shape != (len(candidates),):
+        raise ValueError(f"The criterion must give {len(candidates)} scores, not {scores.shape}.")
     if np.isnan(scores).any():
         raise ValueError("The criterion scored a candidate as NaN.")
     best = np.flatnonzero(scores == scores.max())

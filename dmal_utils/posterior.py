@@ -20,7 +20,9 @@ class Effect:
     @property
     def action(self) -> Indices:
         """The decision: the action that is more probably the better one."""
-        return (self.p_positive > 0.5).astype(np.intp)
+        # Far from the data the probability rounds to ½, while the mean still has a sign.
+        better = np.where(self.p_positive == 0.5, self.mean > 0, self.p_positive > 0.5)
+        return better.astype(np.intp)
 
     @property
     def type_s(self) -> Array:

@@ -1,0 +1,85 @@
+"""What holding the hyperparameters fixed while scoring costs in correct decisions, on IHDP.
+
+Every child is the target of two runs with the same records and answers: one scores with the fixed
+look-ahead, and one with the authors' refits. To make those affordable, both score only the nearest
+candidates, the refits skip the 20 outer nodes of 32 (0.05% of the weight), and they use our fit.
+Those scores are first checked against GPy's with all nodes. Takes about eight minutes on one core,
+and rewrites the table that notebook 05 publishes.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from dmal_utils import gp, ihdp
+from dmal_utils.claims import estimate
+from dmal_utils.gp_criteria import decision_aware
+from dmal_utils.loop import ask
+from dmal_utils.questions import counterfactuals
+from dmal_utils.repetitions import repeat
+
+QUESTIONS = 5
+SHORTCUTS = {"engine": "numpy", "least_weight": 1e-3}
+TABLE = Path(__file__).parent / "results" / "refit_decisions.csv"
+
+
+def check_against_gpy(tasks):
+    rng = np.random.default_rng(0)
+    for child, _, means in tasks:
+        trial = ihdp.trial(means, child, rng)
+        scene = gp.fit(trial.records), counterfactuals(trial.records), trial.target
+        ours = decision_aware(lookahead="refit", k=2, **SHORTCUTS)(*scene)
+        theirs = decision_aware(lookahead="refit", k=2)(*scene)
+        np.testing.assert_allclose(ours, theirs, atol=3e-4)  # the skipped weight times γ̂′ ≤ ½
+
+
+def compare(tasks, *, k, workers):
+    def one_target(task, rng):
+        child, draw, means = task
+        trial = ihdp.trial(means, child, rng)
+        scene = gp.fit(trial.records), counterfactuals(trial.records), trial.target
+        for lookahead in ("fixed", "refit"):
+            criterion = decision_aware(lookahead=lookahead, k=k, **SHORTCUTS)
+            _, *steps = ask(
+                *scene, criterion=criterion, expert=trial.expert, questions=QUESTIONS, rng=rng
+            )
+            (first_question, _), (_, last_posterior) = steps[0], steps[-1]
+            yield {
+                "child": child,
+                "draw": draw,
+                "lookahead": lookahead,
+                "first_question": first_question.unit[0],
+                "correct": int(last_posterior.effect(trial.target).action[0] == (trial.effect > 0)),
+            }
+
+    results = repeat(one_target, tasks, seed=0, workers=workers)
+    return results.assign(k=k, questions=QUESTIONS)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--targets", type=int, default=747)
+    parser.add_argument("--k", type=int, default=5)
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--out", type=Path, default=TABLE)
+    options = parser.parse_args()
+
+    tasks = ihdp.plan(targets=options.targets, surfaces=10, surface="C", seed=0)
+    check_against_gpy(tasks[:3])
+    results = compare(tasks, k=options.k, workers=options.workers)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    results.to_csv(options.out, index=False)
+
+    correct = results.pivot_table(index="draw", columns="lookahead", values="correct")
+    gap = estimate(correct["fixed"] - correct["refit"])
+    print("| work | fixed look-ahead | refit | difference (95% interval) |\n|---|---|---|---|")
+    print(
+        f"| correct decisions, {len(tasks)} targets, k = {options.k} "
+        f"| {correct['fixed'].mean():.3f} | {correct['refit'].mean():.3f} "
+        f"| {gap.measured:+.3f} ({gap.low:+.3f} to {gap.high:+.3f}) |"
+    )
+
+
+if __name__ == "__main__":
+    main()
