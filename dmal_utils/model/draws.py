@@ -10,14 +10,15 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
+from dmal_utils.model import linear
+from dmal_utils.model.chain import Chain, Data, Start, State
 from dmal_utils.model.inputs import Columns
-from dmal_utils.model.sampler import DRAWS_PER_STATE, Chain, Data, State, linear_design
-from dmal_utils.model.terms import LOADINGS, add_terms
+from dmal_utils.model.step import DRAWS_PER_STATE
+from dmal_utils.model.terms import add_terms, loaded
 from dmal_utils.questions import Array
 
 CHAINS = 2
 STATES_PER_CHAIN = 100
-_THREADS_FROM = 400  # rows; below it the chains would mostly wait for the interpreter
 
 
 @dataclass(frozen=True)
@@ -45,45 +46,47 @@ class Draws:
 
     def at(self, columns: Columns, contrast: Array) -> Columns:
         """`contrast`·f at each row: (draws, rows)."""
-        values = self._slopes @ linear_design(columns, contrast)
-        loaded = np.ascontiguousarray(LOADINGS @ contrast.T, dtype=np.float32)
+        values = self._slopes @ linear.design(columns, contrast)
         by_state = values.reshape(len(self.states), DRAWS_PER_STATE, len(contrast))
         columns = np.ascontiguousarray(columns)
         add_terms(
-            by_state, self._terms, self._state, self._weights, columns, self._quantiles, loaded
+            by_state,
+            self._terms,
+            self._state,
+            self._weights,
+            columns,
+            self._quantiles,
+            loaded(contrast),
         )
         return values
 
 
 def sample(
     data: Data,
-    starts: Sequence[State],
+    starts: Sequence[Start],
     schedule: Schedule,
     seed: np.random.SeedSequence,
     *,
     progress: bool = False,
 ) -> Draws:
     """Run one chain from each start."""
-    steps = schedule.warm_up + STATES_PER_CHAIN * schedule.thinning
+    steps = schedule.warm_up + STATES_PER_CHAIN
     bar = (
         tqdm(total=steps * len(starts), desc="Fitting", delay=2, leave=False) if progress else None
     )
     stop = Event()
 
-    def run(start: State, seed: np.random.SeedSequence) -> list[State]:
+    def run(start: Start, seed: np.random.SeedSequence) -> list[State]:
         chain, kept = Chain(data, start, np.random.default_rng(seed)), []
-        for left in reversed(range(steps)):
+        for _ in range(steps):
             if stop.is_set():
                 break
-            state = chain.step()
-            if left < steps - schedule.warm_up and left % schedule.thinning == 0:
-                kept.append(state)
+            kept.append(chain.advance(schedule.thinning))
             if bar is not None:
                 bar.update()
-        return kept
+        return kept[schedule.warm_up :]
 
-    threads = len(starts) if len(data.action) >= _THREADS_FROM else 1
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(len(starts)) as pool:
         try:
             chains = list(pool.map(run, starts, seed.spawn(len(starts))))
         finally:

@@ -13,9 +13,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr
 
 from dmal_utils.model.inputs import Columns
+from dmal_utils.model.noise import with_sign
 from dmal_utils.questions import Array
 
 
@@ -102,7 +103,7 @@ class Answers:
         gaps = perceived - self.offset() - np.outer(SIGNAL, mean)
         # One decomposition serves all types, unless `scatter` differs between the answers.
         shared = np.ptp(self.scatter) == 0
-        for kinds in [slice(None)] if shared else [NOISE == noise for noise in np.unique(NOISE)]:
+        for kinds in [slice(None)] if shared else [noise == NOISE for noise in np.unique(NOISE)]:
             sd = self.sd()[kinds]
             basis, singular, _ = np.linalg.svd(root / sd[0, :, None], full_matrices=False)
             extra = np.outer(SIGNAL[kinds] * sd[0, 0] / sd[:, 0], singular) ** 2
@@ -110,11 +111,6 @@ class Answers:
             along = (np.log1p(extra) - (whitened @ basis) ** 2 * extra / (1 + extra)).sum(axis=1)
             total[kinds] = -(along + (whitened**2 + 2 * np.log(sd)).sum(axis=1)) / 2
         return total
-
-
-def with_sign(mean: Array, sign: Array, rng: np.random.Generator) -> Array:
-    """A draw of N(mean, 1) given its sign."""
-    return mean - sign * ndtri_exp(log_ndtr(sign * mean) - rng.standard_exponential(len(mean)))
 
 
 def draw_type(log_likelihood: Array, rng: np.random.Generator) -> int:

@@ -5,8 +5,9 @@ share their slopes, and are sampled with the weights integrated out.
 """
 
 import numpy as np
-from numba import njit
 
+from dmal_utils.model.compiled import compiled
+from dmal_utils.model.inputs import Columns
 from dmal_utils.model.terms import LOADINGS
 from dmal_utils.questions import Array
 
@@ -15,7 +16,14 @@ INTERCEPT_PRECISION = np.linalg.inv(4 * np.ones((2, 2)) + np.outer(LOADINGS[1], 
 TYPICAL_LOG_SCALE, SCALE_SPREAD = np.log([0.3, 0.12, 0.06, 0.06]), 1.5
 
 
-@njit(cache=True, nogil=True)
+def design(columns: Columns, contrast: Array) -> Columns:
+    """Each action's intercept and slopes, at rows that observe `contrast`·f."""
+    with_intercept = np.vstack([np.ones_like(columns[:1]), columns])
+    both = np.vstack([with_intercept * share for share in contrast.T.astype(np.float32)])
+    return np.ascontiguousarray(both)
+
+
+@compiled()
 def add_prior(table: Array, log_scale: Array, width: int) -> float:
     """Add the prior precision of the first 2·`width` weights; return ½·log of its determinant."""
     first = second = both = 0.0
@@ -34,7 +42,7 @@ def add_prior(table: Array, log_scale: Array, width: int) -> float:
     return -(width - 1) * np.log(determinant) / 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _factor(table: Array, log_scale: Array, width: int) -> tuple[Array, float]:
     """The Cholesky factor with the prior added, and the scales' log posterior."""
     table = table.copy()
@@ -47,7 +55,7 @@ def _factor(table: Array, log_scale: Array, width: int) -> tuple[Array, float]:
     return factor, log_posterior - factor[-1, -1] ** 2 / 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def resample_scales(table: Array, log_scale: Array, width: int, rng: np.random.Generator) -> Array:
     """Metropolis steps on `log_scale`, in place. Returns the Cholesky factor that results."""
     factor, log_posterior = _factor(table, log_scale, width)

@@ -10,14 +10,15 @@ from scipy.special import ndtr, ndtri
 
 from dmal_utils.gaussian import GaussianPosterior, Joint
 from dmal_utils.model import expert
+from dmal_utils.model.chain import Data
 from dmal_utils.model.draws import CHAINS, Draws, Schedule, sample
 from dmal_utils.model.expert import Answers
 from dmal_utils.model.inputs import Columns, Encoder, quantiles
-from dmal_utils.model.sampler import DRAWS_PER_STATE, Data, State
+from dmal_utils.model.step import DRAWS_PER_STATE
 from dmal_utils.posterior import Effect
 from dmal_utils.questions import Array, Questions, Records, comparisons
 
-SCHEDULE = Schedule(warm_up=50, thinning=1)
+SCHEDULE = Schedule(warm_up=20, thinning=4)
 FEWEST_EFFECTIVE_DRAWS = 500
 _BLOCK = 512  # rows evaluated at once
 _NOVELTY_SD = 0.7
@@ -45,10 +46,10 @@ def fit(
     encoder = Encoder.of(records, mask)
     columns = encoder.columns(records.x)
     centre, unit = (0.5, 0.5) if binary else (records.outcome.mean(), records.outcome.std() or 1.0)
-    outcome = (records.outcome - centre) / unit
-    data = Data(columns, quantiles(columns), records.action, outcome, bool(binary))
+    outcome = (records.outcome.astype(float) - centre) / unit
+    data = Data(columns, quantiles(columns), records.action.astype(np.intp), outcome, bool(binary))
     seeds = np.random.SeedSequence(seed)
-    draws = sample(data, [State()] * CHAINS, SCHEDULE, seeds, progress=progress)
+    draws = sample(data, [None] * CHAINS, SCHEDULE, seeds, progress=progress)
     return SampledPosterior(records, encoder, centre, unit, data, seed, draws)
 
 
@@ -128,8 +129,8 @@ class SampledPosterior(GaussianPosterior):
             return reweighted
         seeds = np.random.SeedSequence([self.seed, len(known)])
         picked = np.random.default_rng(seeds).choice(len(self.draws), CHAINS, p=reweighted.weights)
-        starts = [self.draws.states[draw // DRAWS_PER_STATE] for draw in picked]
-        draws = sample(reweighted.data, starts, replace(SCHEDULE, warm_up=20), seeds)
+        starts = [(self.draws.states[k // DRAWS_PER_STATE], k % DRAWS_PER_STATE) for k in picked]
+        draws = sample(reweighted.data, starts, replace(SCHEDULE, warm_up=10), seeds)
         sampled = known.log_likelihood(self._subjects(draws, known))
         return replace(reweighted, draws=draws, sampled=sampled, later=0.0)
 

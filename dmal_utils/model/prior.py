@@ -6,8 +6,8 @@ Terms are a Poisson process. Its rates have conjugate priors, so they are redraw
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from dmal_utils.model.compiled import compiled
 from dmal_utils.model.terms import SLOTS, SUM_OF_TWO, TERM, Terms
 from dmal_utils.questions import Array
 
@@ -29,7 +29,7 @@ class Rates(NamedTuple):
     log_size: float
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _pick(chances: Array, rng: np.random.Generator) -> int:
     left = rng.random() * chances.sum()
     for index in range(len(chances)):
@@ -39,18 +39,18 @@ def _pick(chances: Array, rng: np.random.Generator) -> int:
     return len(chances) - 1
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _redraw_slot(term: np.void, slot: int, rates: Rates, rng: np.random.Generator) -> None:
     term["column"][slot], term["shape"][slot] = _pick(rates.column, rng), _pick(rates.shape, rng)
     term["place"][slot], term["pace"][slot] = rng.random(), rng.random()
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shapes_read(term: np.void) -> int:
     return 1 if term["form"] >= SUM_OF_TWO else SLOTS[term["form"]]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _log_rate(term: np.void, rates: Rates) -> float:
     rate = rates.loading[term["loading"]] * rates.form[term["form"]]
     for slot in range(SLOTS[term["form"]]):
@@ -60,7 +60,7 @@ def _log_rate(term: np.void, rates: Rates) -> float:
     return np.log(rate + 1e-300)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _alter(term: np.void, rates: Rates, rng: np.random.Generator) -> None:
     """Change one trait by a move that leaves the prior as it is."""
     slot, move = int(rng.random() * SLOTS[term["form"]]), rng.random()
@@ -85,7 +85,7 @@ def _alter(term: np.void, rates: Rates, rng: np.random.Generator) -> None:
         term["form"] = _pick(rates.form, rng)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _dirichlet(counts: Array, rng: np.random.Generator) -> Array:
     draws = np.empty(len(counts))
     for index in range(len(counts)):
@@ -93,7 +93,7 @@ def _dirichlet(counts: Array, rng: np.random.Generator) -> Array:
     return draws / draws.sum()
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _draw_rates(terms: Terms, columns: int, rng: np.random.Generator) -> Rates:
     loading, form, shape = TERM_COUNT_SHAPE.copy(), FORM_COUNTS.copy(), SHAPE_COUNTS.copy()
     column = np.full(columns, COLUMN_COUNT)
@@ -115,7 +115,7 @@ def _draw_rates(terms: Terms, columns: int, rng: np.random.Generator) -> Rates:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def propose(
     terms: Terms, columns: int, newcomers: float, rng: np.random.Generator
 ) -> tuple[Terms, Array]:

@@ -5,15 +5,15 @@ model's terms are swept (Goodnight, 1979), each term's Bayes factor can be read 
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dmal_utils.model.compiled import compiled
 from dmal_utils.questions import Array
 
 MOST_TERMS = 200
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _sweep(table: Array, k: int) -> None:
     """Move term k into the model, or out of it. Only the lower triangle is kept."""
     pivot = table[k, k]
@@ -29,14 +29,14 @@ def _sweep(table: Array, k: int) -> None:
     table[k, k] = -1 / pivot
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _log_bayes_factor(pivot: float, product: float, prior_precision: float) -> float:
     """For having a term against not having it. A term in the model has a negative pivot."""
     precision = pivot if pivot > 0 else -1 / pivot
     return (np.log(prior_precision / precision) + product**2 / abs(pivot)) / 2
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def select(
     table: Array, prior_precision: Array, log_odds: Array, kept: int, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
@@ -72,7 +72,7 @@ def select(
     return inside
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _shuffled(size: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """As `rng.permutation`, which takes several seconds to compile."""
     order = np.arange(size)

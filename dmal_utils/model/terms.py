@@ -4,9 +4,9 @@ With t = rate·(column − centre), a term is shape(t), a product of such factor
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dmal_utils.model.compiled import compiled
 from dmal_utils.model.inputs import Columns
 from dmal_utils.questions import Array
 
@@ -35,7 +35,12 @@ _SLOWEST, _FASTEST = 0.4, 3.0
 _ONE, _HALF = np.float32(1), np.float32(0.5)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def loaded(contrast: Array) -> Columns:
+    """What each loading counts for at rows that observe `contrast`·f: (loadings, rows)."""
+    return np.ascontiguousarray(LOADINGS @ contrast.T, dtype=np.float32)
+
+
+@compiled(fastmath=True)
 def _multiply_by_shape(out: Columns, t: Columns, shape: int) -> None:
     """Roots and fractions in place of exp and sin, because these loops then vectorise."""
     if shape == LINE:
@@ -61,7 +66,7 @@ def _multiply_by_shape(out: Columns, t: Columns, shape: int) -> None:
             out[i] *= np.float32(12) * phase * (_HALF - abs(phase))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def evaluate(term: np.void, columns: Columns, quantiles: Array, out: Columns, t: Columns) -> None:
     """Multiply `out` by the term's value at each row. `t` is working space of the same length."""
     summed = term["form"] >= SUM_OF_TWO
@@ -82,11 +87,11 @@ def evaluate(term: np.void, columns: Columns, quantiles: Array, out: Columns, t:
             _multiply_by_shape(out, t, shape)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def fill_design(
     out: Columns, terms: Terms, columns: Columns, quantiles: Array, loaded: Columns
 ) -> None:
-    """Each term at each row, times `loaded` (loadings, rows): what a loading counts for there."""
+    """Each term at each row, times what its loading counts for there."""
     t = np.empty(columns.shape[1], np.float32)
     for k in range(len(terms)):
         row, start = out[k], loaded[terms[k]["loading"]]
@@ -95,7 +100,7 @@ def fill_design(
         evaluate(terms[k], columns, quantiles, row, t)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_terms(
     out: Columns,
     terms: Terms,

@@ -1,0 +1,45 @@
+"""The few matrix operations that numba lacks."""
+
+import numpy as np
+
+from dmal_utils.model.compiled import compiled
+from dmal_utils.model.inputs import Columns
+from dmal_utils.questions import Array
+
+_BLOCK = 48
+
+
+@compiled()
+def products(design: Columns) -> Array:
+    """design·designᵀ, computing little more than one triangle."""
+    table = np.empty((len(design), len(design)))
+    for start in range(0, len(design), _BLOCK):
+        block = design[start : start + _BLOCK] @ design[: start + _BLOCK].T
+        for i in range(len(block)):
+            for j in range(start + i + 1):
+                table[start + i, j] = table[j, start + i] = block[i, j]
+    return table
+
+
+@compiled()
+def part(table: Array, rows: np.ndarray, columns: np.ndarray) -> Array:
+    taken = np.empty((len(rows), len(columns)))
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            taken[i, j] = table[rows[i], columns[j]]
+    return taken
+
+
+@compiled(fastmath=True)
+def solve_triangular(factor: Array, sides: Array, transposed: bool) -> None:
+    """Overwrite `sides` with L⁻¹·sides or L⁻ᵀ·sides, for the leading block L of `factor`."""
+    size = len(sides)
+    for step in range(size):
+        i = size - 1 - step if transposed else step
+        row = sides[i]
+        for k in range(i + 1, size) if transposed else range(i):
+            entry, solved = factor[k, i] if transposed else factor[i, k], sides[k]
+            for j in range(len(row)):
+                row[j] -= entry * solved[j]
+        for j in range(len(row)):
+            row[j] /= factor[i, i]

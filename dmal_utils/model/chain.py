@@ -1,0 +1,106 @@
+"""One Markov chain: compiled steps over the model, and between them a draw of the expert's type."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dmal_utils.model import expert, linear
+from dmal_utils.model.algebra import solve_triangular
+from dmal_utils.model.expert import Answers
+from dmal_utils.model.inputs import Columns
+from dmal_utils.model.step import (
+    Current,
+    Rows,
+    advance,
+    bordered_precision,
+    resample_records,
+    weighted_design,
+)
+from dmal_utils.model.terms import TERM, Terms, loaded
+from dmal_utils.questions import Array, Indices
+
+NEWCOMERS = 40.0
+
+
+@dataclass(frozen=True)
+class Data:
+    """The records, with standardised `outcome` (−1 or 1 if `binary`), and any answers."""
+
+    columns: Columns
+    quantiles: Array
+    action: Indices
+    outcome: Array
+    binary: bool
+    answers: Answers | None = None
+
+
+@dataclass(frozen=True)
+class State:
+    """A point of a chain, with draws of the `weights` (linear part then terms, draws)."""
+
+    weights: Array
+    terms: Terms = field(default_factory=lambda: np.empty(0, TERM))
+    log_scale: Array = field(default_factory=linear.TYPICAL_LOG_SCALE.copy)
+    noise_variance: Array = field(default_factory=lambda: np.ones(2))
+
+
+Start = tuple[State, int] | None  # one draw of a state, or f = 0
+
+
+class Chain:
+    def __init__(self, data: Data, start: Start, rng: np.random.Generator) -> None:
+        columns, contrast = data.columns, np.eye(2)[data.action]
+        if data.answers:
+            columns = np.ascontiguousarray(np.hstack([columns, data.answers.columns.T]))
+            contrast = np.vstack([contrast, data.answers.contrast])
+        slopes = linear.design(columns, contrast)
+        self.rows = Rows(
+            columns,
+            data.quantiles,
+            slopes,
+            loaded(contrast),
+            data.action,
+            data.outcome,
+            data.binary,
+        )
+        state, draw = start or (State(np.zeros((len(slopes), 1))), 0)
+        value, root = np.resize(data.outcome, len(contrast)), np.ones(len(contrast), np.float32)
+        fitted = state.weights[:, draw] @ weighted_design(self.rows, state.terms, value, root)[:-1]
+        self.now = Current(state.log_scale.copy(), state.noise_variance.copy(), fitted, value, root)
+        self.terms, self.answers, self.rng = state.terms, data.answers, rng
+        resample_records(self.rows, self.now, rng)
+        if self.answers:
+            self._count_answers(self.answers, integrate=False)
+
+    def advance(self, steps: int) -> State:
+        self.terms, weights = advance(self.rows, self.now, self.terms, steps, NEWCOMERS, self.rng)
+        if self.answers:
+            self._count_answers(self.answers, integrate=not self.answers.sign_only.all())
+        return State(weights, self.terms, self.now.log_scale.copy(), self.now.noise_variance.copy())
+
+    def _count_answers(self, answers: Answers, *, integrate: bool) -> None:
+        """Draw the expert's type, and set what each answer then counts as.
+
+        Precise answers pin f, which in turn pins the type. `integrate` frees it, by drawing again
+        with the weights integrated out, as they are in the step that follows.
+        """
+        first = len(self.rows.action)
+        truth = self.now.fitted[first:]
+        kind = expert.draw_type(answers.log_likelihood(truth[None])[:, 0], self.rng)
+        perceived = answers.perceived(truth, kind, self.rng)
+        if integrate:
+            kind = expert.draw_type(answers.log_evidence(perceived, *self._belief()), self.rng)
+        signal = max(expert.SIGNAL[kind], 1e-6)
+        self.now.value[first:] = (perceived - answers.offset(kind)) / signal
+        self.now.root[first:] = signal / answers.sd(kind)
+
+    def _belief(self) -> tuple[Array, Array]:
+        """From the records and terms: the answers' subjects' mean, and a root of their covariance."""
+        first, root = len(self.rows.action), self.now.root.copy()
+        root[first:] = 1
+        design = weighted_design(self.rows, self.terms, self.now.value, root)
+        table, _ = bordered_precision(np.ascontiguousarray(design[:, :first]), self.terms)
+        linear.add_prior(table, self.now.log_scale, len(self.rows.linear) // 2)
+        factor, subjects = np.linalg.cholesky(table), design[:-1, first:].astype(float, order="C")
+        solve_triangular(factor, subjects, False)
+        return factor[-1, :-1] @ subjects, subjects.T
