@@ -1,15 +1,21 @@
 """Independent repetitions of an experiment, on any number of workers."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 Repetition = Callable[[Any, np.random.Generator], Iterable[dict[str, Any]]]
+
+# Names the address of a Dask scheduler, whose workers then run the repetitions.
+SCHEDULER_VARIABLE = "DMAL_SCHEDULER"
 
 _BATCHES = 100
 
@@ -25,12 +31,25 @@ def repeat(
     seeded = list(zip(tasks, np.random.SeedSequence(seed).spawn(len(tasks)), strict=True))
     size = -(-len(seeded) // _BATCHES)
     batches = [seeded[start : start + size] for start in range(0, len(seeded), size)]
-    finished = Parallel(n_jobs=workers, return_as="generator")(
-        delayed(_run)(repetition, batch) for batch in batches
-    )
-    return pd.DataFrame(
-        [row for rows in tqdm(finished, total=len(batches), leave=False) for row in rows]
-    )
+    with _parallel(workers) as parallel:
+        # joblib would scatter plain arguments over a cluster, to be lost with a worker that dies.
+        finished = parallel(delayed(partial(_run, repetition, batch))() for batch in batches)
+        return pd.DataFrame(
+            [row for rows in tqdm(finished, total=len(batches), leave=False) for row in rows]
+        )
+
+
+@contextmanager
+def _parallel(workers: int) -> Iterator[Parallel]:
+    if address := os.environ.get(SCHEDULER_VARIABLE):
+        from distributed import Client
+
+        with Client(address) as client:
+            client.wait_for_workers(1)
+            with parallel_config(backend="dask"):
+                yield Parallel(n_jobs=-1, return_as="generator", pre_dispatch="all", batch_size=1)
+    else:
+        yield Parallel(n_jobs=workers, return_as="generator")
 
 
 def _run(

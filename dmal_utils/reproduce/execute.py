@@ -1,0 +1,113 @@
+"""Executing notebooks with papermill, each in a process of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import yaml
+from ipykernel.kernelspec import write_kernel_spec
+
+from dmal_utils.processes import kill_tree
+from dmal_utils.repetitions import SCHEDULER_VARIABLE
+from dmal_utils.reproduce.plan import Job, ReproduceError
+
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+
+def check_scheduler(address: str, say: Callable[[str], None]) -> None:
+    """Fail now, and not in each notebook, if the Dask scheduler cannot be reached."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ReproduceError("--scheduler needs Dask: pip install distributed") from None
+    try:
+        with Client(address, timeout=10) as client:
+            workers = len(client.nthreads())
+    except (OSError, ValueError) as error:
+        raise ReproduceError(f"--scheduler: cannot use {address}: {error}") from error
+    say(f"The cluster has {workers} workers." if workers else "Waiting for the cluster's workers.")
+
+
+def execute(
+    jobs: Sequence[Job], out: Path, *, scheduler: str | None, say: Callable[[str], None]
+) -> dict[str, float]:
+    """The seconds that each job took. A failure is raised once the other jobs have finished."""
+    # A second notebook fills the core that one leaves idle while it imports, samples or draws.
+    # Those without workers go first, so that the last one to finish can use every core.
+    waiting = sorted(jobs, key=lambda job: "workers" in job.defaults)
+    at_once = 1 if any(job.overrides.get("workers") == 1 for job in jobs) else min(len(jobs), 2)
+    running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
+    seconds, failed = {}, []
+    with TemporaryDirectory(prefix="dmal") as folder:
+        scratch = Path(folder)
+        environment = (_ONE_THREAD if at_once > 1 else {}) | _environment(scratch, scheduler)
+        try:
+            while waiting or running:
+                if waiting and len(running) < at_once:
+                    job = waiting.pop(0)
+                    say(f"{job.name} started")
+                    running[_start(job, out, scratch, environment)] = job, time.monotonic()
+                time.sleep(0.05)
+                for process in [each for each in running if each.poll() is not None]:
+                    job, start = running.pop(process)
+                    seconds[job.name] = time.monotonic() - start
+                    if process.returncode:
+                        failed.append(f"{job.name} failed: {_cause(job, out, scratch)}")
+                    ending = "FAILED after" if process.returncode else "finished in"
+                    say(f"{job.name} {ending} {seconds[job.name]:.0f} s")
+        finally:
+            for process in running:
+                kill_tree(process.pid)
+                process.wait()
+    if failed:
+        raise ReproduceError("\n".join([*failed, f"No report was written. See {out}."]))
+    return seconds
+
+
+def _environment(scratch: Path, scheduler: str | None) -> dict[str, str]:
+    # First on Jupyter's path, so that "python3" is this Python whatever else is installed.
+    write_kernel_spec(scratch / "kernels" / "python3")
+    path = os.pathsep.join(filter(None, [str(scratch), os.environ.get("JUPYTER_PATH")]))
+    return os.environ | {
+        "JUPYTER_PATH": path,
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "PYTHONSAFEPATH": "1",  # A random.py in the user's folder must not replace Python's.
+        SCHEDULER_VARIABLE: scheduler or "",
+    }
+
+
+def _start(
+    job: Job, out: Path, scratch: Path, environment: dict[str, str]
+) -> subprocess.Popen[bytes]:
+    # papermill takes braces in a path for a template.
+    paths = [
+        str(path.absolute()).replace("{", "{{").replace("}", "}}")
+        for path in (job.path, out / job.path.name)
+    ]
+    parameters = yaml.safe_dump(job.overrides | {"out": str(out)})
+    options = ["--kernel", "python3", "--no-progress-bar", "--no-request-save-on-cell-execute"]
+    with (scratch / job.name).open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-m", "papermill", *paths, *options, "--parameters_yaml", parameters],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=environment,
+            start_new_session=True,  # Ctrl-C reaches only us, so the tree is whole when we end it.
+        )
+
+
+def _cause(job: Job, out: Path, scratch: Path) -> str:
+    """The error of the cell that failed, or else papermill's last line."""
+    executed = out / job.path.name
+    for cell in json.loads(executed.read_bytes())["cells"] if executed.exists() else []:
+        for output in cell.get("outputs", []):
+            if output["output_type"] == "error":
+                return f"{output['ename']}: {output['evalue']}"
+    log = (scratch / job.name).read_text(encoding="utf-8", errors="replace")
+    return log.strip().rpartition("\n")[2]

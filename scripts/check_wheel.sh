@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Build the wheel, install it in a clean environment, and use it from an empty folder.
+set -euo pipefail
+python=${1:-python3}
+repository=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+"$python" -m build --outdir "$scratch/dist" . >/dev/null
+"$python" -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+    --constraint requirements.lock "$scratch"/dist/*.whl
+
+mkdir "$scratch/empty"
+cd "$scratch/empty"
+"$scratch/venv/bin/dmal" reproduce --quick
+diff <(cd output && ls ./*.ipynb) <(cd "$repository/notebooks" && ls ./*.ipynb)
+test -s output/report.html
