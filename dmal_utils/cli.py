@@ -1,10 +1,12 @@
 """The `dmal` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import signal
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from dmal_utils.study.commands import app as study_commands
 
@@ -17,7 +19,22 @@ app = typer.Typer(
 app.add_typer(study_commands)
 
 
-@app.command()
+class _WithPairs(TyperCommand):
+    """Typer cannot repeat an option that takes two values, so -p NAME VALUE becomes NAME=VALUE."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, words = [], iter(args)
+        for word in words:
+            joined.append(word)
+            if word in ("-p", "--parameter"):
+                pair = list(islice(words, 2))
+                if len(pair) < 2:
+                    ctx.fail(f"{word} needs a name and a value, as in: -p seed 1")
+                joined.append("=".join(pair))
+        return super().parse_args(ctx, joined)
+
+
+@app.command(cls=_WithPairs)
 def reproduce(
     quick: Annotated[bool, typer.Option("--quick", help="Run small experiments.")] = False,
     only: Annotated[
@@ -28,7 +45,6 @@ def reproduce(
         typer.Option(
             "-p",
             "--parameter",
-            click_type=(str, str),
             metavar="NAME VALUE",
             help="Set a parameter in each selected notebook that declares it. May be repeated.",
         ),
@@ -48,7 +64,7 @@ def reproduce(
     for stop in signal.Signals:
         if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
-    given = {pair[0]: pair[1] for pair in parameters or []}
+    given = dict(pair.partition("=")[::2] for pair in parameters or [])
     try:
         jobs = plan(only=only, size="quick" if quick else "full", given=given)
         reproduce(jobs, out, scheduler=scheduler, say=typer.echo)
