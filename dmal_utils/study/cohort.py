@@ -68,15 +68,20 @@ class Cohort:
         _check_roles({"treatment": taken, "outcome": result, "id": self.id}, self.columns, coded)
 
         self.units = read_ids(self.id) if self.id else _unique(table.cells.index)
-        self.actions, action = read_actions(taken.without(stand_ins.get(taken.name, ())), control)
-        self.outcome, y = Outcome.read(result.without(stand_ins.get(result.name, ())), better)
+        self._on_record = [
+            column.without(stand_ins.get(column.name, ()))
+            for column in (*self.columns, taken, result)
+        ]
+        *given, taken, result = self._on_record
+        self.actions, action = read_actions(taken, control)
+        self.outcome, y = Outcome.read(result, better)
         usable = (action >= 0) & ~np.isnan(y)
         for code, label in enumerate(self.actions.labels):
             if not usable[action == code].any():
                 raise InputError(f"No row with {taken.name} = {label!r} has an outcome.")
         if np.abs(y[usable]).max() > 1e100:
             raise InputError(f"{result.where(np.abs(y) > 1e100)} is too large.")
-        self.covariates = Covariates.learn(self.columns, usable, coded, stand_ins)
+        self.covariates = Covariates.learn(given, usable, coded, stand_ins)
         x, gaps = self.covariates.encode(table)
         self.everyone = Targets(x, self.units, table.rows, [])
 
@@ -126,16 +131,7 @@ class Cohort:
 
     def record(self, row: int) -> dict[str, str | float]:
         """A unit's covariates, and then what really happened to it."""
-        happened = [self.table.column(name) for name in (self.actions.name, self.outcome.name)]
-        stand_ins = self.covariates.stand_ins
-        return {
-            column.name: ""
-            if Lookup([text(each) for each in stand_ins.get(column.name, ())]).find(cell)
-            is not None
-            else cell
-            for column in [*self.columns, *happened]
-            for cell in [column.shown(row)]
-        }
+        return {column.name: column.shown(row) for column in self._on_record}
 
     @cached_property
     def _lookup(self) -> Lookup:

@@ -70,9 +70,11 @@ def decide(
             raise InputError(f"There is no answers file {answers}. `dmal answer` starts one.")
         study = _study(context.params)
         decisions = study.decide(targets, tolerance=tolerance)
-        notes = decisions.attrs["notes"]
+        notes = _unsaid(decisions.attrs["notes"])
         if decisions.index.name is None:
             decisions = decisions.set_axis(study.cohort.targets(targets).rows.rename("row"))
+        for name in decisions.filter(regex="effect|type_s"):
+            decisions[name] = decisions[name].map("{:.4g}".format)
         _print(decisions.reset_index(allow_duplicates=True), notes)
 
 
@@ -112,7 +114,7 @@ def suggest(
         questions = study.suggest(
             targets, n, kind, exclude=_split(exclude), costs=costs, tolerance=tolerance
         )
-        notes = [*study.notes, *questions.attrs["notes"]]
+        notes = [*_unsaid(study.notes), *questions.attrs["notes"]]
         if answers and not answers.exists():
             notes.append(f"There is no answers file {answers} yet.")
         table = sheet.question_sheet(study.cohort, questions, kind)
@@ -177,8 +179,13 @@ def _split(lists: Iterable[str] | None) -> list[str]:
 def _print(table: "pd.DataFrame", notes: Iterable[str]) -> None:
     from dmal_utils.study.writing import to_csv
 
-    typer.echo(to_csv(table, digits=4), nl=False)
+    typer.echo(to_csv(table), nl=False)
     _say(notes)
+
+
+def _unsaid(notes: Iterable[str]) -> list[str]:
+    """Warnings were printed as they arose."""
+    return [note for note in notes if not note.startswith("Warning:")]
 
 
 def _say(notes: Iterable[str]) -> None:
@@ -188,9 +195,10 @@ def _say(notes: Iterable[str]) -> None:
 @contextmanager
 def _refusals() -> Iterator[None]:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", InputWarning)  # the notes repeat them
+        warnings.simplefilter("always", InputWarning)
+        warnings.showwarning = lambda message, *_, **__: _say([f"Warning: {message}"])
         try:
             yield
         except InputError as error:
-            typer.echo(f"Error: {error}", err=True)
+            _say([f"Error: {error}"])
             raise typer.Exit(2) from None

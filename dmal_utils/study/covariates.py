@@ -48,13 +48,14 @@ class Category:
 
     name: str
     levels: list[str]
+    numeric: bool  # whether the levels are numbers, among which "NA" is no level
 
     @property
     def features(self) -> list[str]:
         return [self.name] * (len(self.levels) > 1)
 
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
-        codes, keys = column.levels()
+        codes, keys = column.levels(_gaps(column, self.numeric))
         lookup = Lookup(self.levels)
         places = [lookup.find(level) for level in [*keys, ""]]
         values = np.array([-1.0 if place is None else place for place in places])[codes]
@@ -77,7 +78,7 @@ class Covariates:
         stand_ins: Mapping[str, Sequence[object]],
     ) -> Self:
         parts = [
-            _learn(column.without(stand_ins.get(column.name, ())), rows, column.name in categorical)
+            learn_one(column, rows, column.name in categorical)
             for column in sorted(columns, key=lambda column: fold(column.name))
         ]
         return cls(parts, stand_ins)
@@ -100,7 +101,7 @@ class Covariates:
             column = table.column(part.name).without(self.stand_ins.get(part.name, ()))
             values, new = part.encode(column)
             features += values
-            missing = column.absent if isinstance(part, Number) else column.blank
+            missing = _gaps(column, isinstance(part, Number) or part.numeric)
             if missing.any():
                 gaps.append(f"{part.name} ({missing.sum():,})")
             if isinstance(part, Number) or not part.features:
@@ -116,7 +117,8 @@ class Covariates:
         return np.column_stack([*features, 1.0 * inexpressible]), notes
 
 
-def _learn(column: Column, rows: Mask, categorical: bool) -> Number | Category:
+def learn_one(column: Column, rows: Mask, categorical: bool) -> Number | Category:
+    categorical = categorical or column.cells.dtype == "category"
     if column.holds_numbers and not categorical:
         values = column.numbers(_CODES)[rows]
         known = values[~np.isnan(values)]
@@ -127,7 +129,8 @@ def _learn(column: Column, rows: Mask, categorical: bool) -> Number | Category:
         flagged, varies = len(known) < len(values), bool(np.ptp(known))
         fill = float(np.median(known))
         return Number(column.name, fill, flagged, varies, bool(np.isin(known, (0, 1)).all()))
-    codes, keys = column.levels()
+    numeric = not column.words.any()
+    codes, keys = column.levels(_gaps(column, numeric))
     levels = ["" if code < 0 else keys[code] for code in np.unique(codes[rows])]
     if not categorical:
         measured = column.texts.str.match(r"([<>≤≥~$€£(+-]|[A-Z]{3} )* ?[0-9]").to_numpy(bool)
@@ -142,4 +145,8 @@ def _learn(column: Column, rows: Mask, categorical: bool) -> Number | Category:
             f"({listing(column.texts.unique(), 3)}) in {rows.sum():,} rows. An id or free text is "
             f"no covariate, and the limit is {MOST_LEVELS} levels: leave it out, or group them."
         )
-    return Category(column.name, levels)
+    return Category(column.name, levels, numeric)
+
+
+def _gaps(column: Column, numeric: bool) -> Mask:
+    return column.absent if numeric else column.blank

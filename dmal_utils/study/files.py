@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -26,7 +26,7 @@ from dmal_utils.study.labels import fold, text
 from dmal_utils.study.numerals import TEXT
 from dmal_utils.study.table import Table
 
-Source = pd.DataFrame | pd.Series | Mapping[str, object] | str | os.PathLike[str]
+Source: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object] | str | os.PathLike[str]
 Row = tuple[int, list[str]]  # its number in a spreadsheet, and its cells
 
 DELIMITERS = ",;\t|"
@@ -76,7 +76,7 @@ def find_delimiter(stream: TextIO, wanted: Collection[str]) -> str:
 
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Table:
-    _refuse_large(*frame.shape, name)
+    _refuse_large(len(frame), len(frame.columns), name)
     cells = frame.copy()  # so that her later edits cannot change a study under way
     for level in frame.index.names:
         if level is not None and level not in frame.columns:
@@ -96,7 +96,7 @@ def _from_file(path: Path, wanted: set[str], errors: str) -> Table:
         with path.open(encoding="utf-8-sig", errors=errors, newline="") as stream:
             delimiter = find_delimiter(stream, wanted)
             mark = "," if delimiter == ";" else "."
-            return _from_rows(_csv_rows(stream, delimiter, path.name), path.name, wanted, mark)
+            return _from_rows(csv_rows(stream, delimiter, path.name), path.name, wanted, mark)
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from None
     except OSError as error:
@@ -144,7 +144,7 @@ def _from_workbook(path: Path, wanted: set[str]) -> Table:
             return _from_rows(rows(tied[0]), name, wanted, ".", ragged=True)
 
 
-def _csv_rows(stream: TextIO, delimiter: str, name: str) -> Iterator[Row]:
+def csv_rows(stream: TextIO, delimiter: str, name: str) -> Iterator[Row]:
     number = 0
     try:
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)

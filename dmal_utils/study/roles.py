@@ -35,8 +35,6 @@ class Pair:
     def read(cls, column: Column, need: str) -> tuple[Self, Indices]:
         """The pair in rising order, and each row's place in it, or −1 where it is missing."""
         codes, keys = column.levels(column.blank if column.words.any() else column.absent)
-        if len(keys) == 1 and column.texts[column.absent & ~column.blank].nunique() == 1:
-            codes, keys = column.levels()  # then "NA" is one of the two
         if len(keys) != 2:
             raise InputError(_not_two(column, codes, need))
         rows = [_commonest_spelling(column, codes == code) for code in (0, 1)]
@@ -172,4 +170,6 @@ def _not_two(column: Column, codes: Indices, need: str) -> str:
             f" The rarest is in {column.where(codes == order[-1])}. If a value stands for a "
             "missing one, list it under `missing`."
         )
+    if len(counts) == 1 and column.blank.any() and not column.table.from_file:
+        message += " pandas reads labels such as None as missing: give the file's path instead."
     return message

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import InputError, listing
-from dmal_utils.study.labels import TRUTHS, Lookup, fold, key, loose_key, text
+from dmal_utils.study.labels import TRUTHS, fold, key, loose_key, text
 from dmal_utils.study.numerals import TEXT, Numerals
 
 Mask = NDArray[np.bool_]
@@ -163,8 +163,8 @@ class Column:
 
     def shown(self, row: int) -> str | float:
         """A cell to show to the expert: a number as a number, and a code such as 007 as text."""
-        cell, number = text(self.cells.iloc[row]), self._reading[0][row]
-        return float(number) if Lookup([cell]).find(number) == 0 and "." in key(cell) else cell
+        cell, number = text(self.cells.iloc[row]), float(self._reading[0][row])
+        return number if cell and cell.replace(",", ".") == text(number) else cell
 
     def essence(self, row: int) -> str:
         """A cell without what depends on the file's format. Part of the answers format."""

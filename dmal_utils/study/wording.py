@@ -1,0 +1,41 @@
+"""How a study puts its questions and explains its results, in her own names."""
+
+from dmal_utils.study.cohort import Cohort
+from dmal_utils.study.labels import text
+
+STATUSES = ("clear", "doubtful", "unsupported")
+ASSUMPTION = (
+    "This assumes no unmeasured confounding: all that swayed both the treatment and the outcome "
+    "is among the covariates. No data can check that."
+)
+
+
+def action(cohort: Cohort, code: int) -> str:
+    return f"{cohort.actions.name} = {text(cohort.actions.labels[code])}"
+
+
+def effect(cohort: Cohort) -> str:
+    return (
+        f"effect is treated minus control: {cohort.outcome.quantity} with {action(cohort, 1)}, "
+        f"minus that with {action(cohort, 0)}. {cohort.outcome.direction.title()} is better."
+    )
+
+
+def doubt(tolerance: float) -> str:
+    return (
+        "type_s is the chance that the action is the worse one on average for such a unit. "
+        f"Up to {tolerance:g} is clear, unless similar units hardly ever got one of the actions: "
+        "that is unsupported."
+    )
+
+
+def question(cohort: Cohort, kind: str, code: int) -> str:
+    actions, outcome = cohort.actions, cohort.outcome
+    if kind == "comparison":
+        labels = " or ".join(map(text, actions.labels))
+        return f"Which {actions.name} would be better here: {labels}?"
+    ask = f"What would {outcome.name} have been with {action(cohort, code)}?"
+    if outcome.pair is None:
+        return ask
+    no, yes = map(text, outcome.pair.labels)
+    return f"{ask} Answer {no} or {yes}, or the chance of {yes}, such as 0.3 or 30%."
