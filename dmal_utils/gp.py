@@ -27,7 +27,10 @@ def fit(records: Records, *, engine: str = "numpy") -> "GPPosterior":
     """Fit both actions. The `engine` finds the hyperparameters, now and after each answer."""
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}.")
-    if records.x.ndim != 2 or not len(records.x) == len(records) == len(records.outcome):
+    if (
+        records.x.ndim != 2
+        or not records.x.shape[:1] == records.action.shape == records.outcome.shape
+    ):
         raise ValueError("Records need covariates of shape (n, d), n actions and n outcomes.")
     groups = [records.action == action for action in ACTIONS]
     if not all(map(np.any, groups)) or np.sum(groups) != len(records):
@@ -74,6 +77,8 @@ class Process:
 
     def squared_distance(self, a: Array, b: Array) -> Array:
         """The kernel's own measure of nearness: (len(a), len(b))."""
+        if not a.shape[1:] == b.shape[1:] == self.x.shape[1:]:
+            raise ValueError(f"Give one row for each unit, with {self.x.shape[1]} covariates.")
         a, b = (a - self.x[0]) / self.length_scales, (b - self.x[0]) / self.length_scales
         return np.maximum(np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * (a @ b.T), 0)
 

@@ -1,0 +1,165 @@
+"""Each criterion against brute force, and the contract that all of them keep."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gp_scenes import conditioned, rows_of, scene
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+from scipy.special import log_ndtr, ndtr
+
+from dmal_utils import gp
+from dmal_utils.criteria import CRITERIA, decision_error
+from dmal_utils.gp_criteria import among_nearest, decision_aware
+from dmal_utils.questions import counterfactuals
+
+EVERY_CRITERION = CRITERIA | {
+    "nearest": decision_aware(k=4),
+    "refit": decision_aware(lookahead="refit", engine="numpy", least_weight=0.1),
+}
+DECISION_CRITERIA = ["decision_error", "decision_entropy", "decision_kl"]
+ANSWERS = np.linspace(-9, 9, 40_001)[:, None]  # in standard deviations
+CHANCES = stats.norm.pdf(ANSWERS[:, 0]) / stats.norm.pdf(ANSWERS).sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", EVERY_CRITERION)
+def test_contract(name, seed):
+    criterion = EVERY_CRITERION[name]
+    posterior, candidates, targets = scene(seed, targets=2)
+    records, scores = posterior.records, criterion(posterior, candidates, targets)
+    assert scores.shape == (len(candidates),)
+    assert np.isfinite(scores.max())
+    assert_array_equal(criterion(posterior, candidates, targets), scores, "not pure")
+
+    def check(changed, expected, at=targets):
+        found = criterion(gp.fit(changed), counterfactuals(changed), at)
+        assert_allclose(found, expected, atol=1e-6)
+
+    order = np.random.default_rng(seed).permutation(len(records))
+    check(rows_of(records, order), scores[order])
+    check(replace(records, action=1 - records.action), scores)
+    check(replace(records, outcome=-records.outcome), scores)
+    check(records, scores, at=np.vstack([targets[::-1], targets]))
+
+    twice = criterion(posterior, candidates[[0, 0]], targets)
+    assert twice[0] == pytest.approx(twice[1])
+    assert np.isfinite(criterion(posterior, candidates[0], targets + 1e3)).all()
+    lone = replace(records, action=np.eye(len(records), dtype=np.intp)[0])
+    assert np.isfinite(criterion(gp.fit(lone), counterfactuals(lone), targets).max())
+
+
+def answer_distribution(posterior, question):
+    process = posterior.processes[question.action[0]]
+    mean, variance = process.predict(question.x)
+    return mean[0], np.sqrt(variance[0] + process.noise[1] + gp.JITTER)
+
+
+def after_every_answer(posterior, question, moments):
+    """Means (answers, T) and sds (T,) by real conditioning, which is linear in the answer."""
+    mean, sd = answer_distribution(posterior, question)
+    (m0, s), (m1, _) = (moments(conditioned(posterior, question, mean + z * sd)) for z in (0, 1))
+    return m0 + ANSWERS * (m1 - m0), s
+
+
+def effect_moments(targets):
+    return lambda posterior: (posterior.effect(targets).mean, posterior.effect(targets).sd)
+
+
+def decision_gain(name, now, z):
+    after = ndtr(-np.abs(z))
+    if name == "decision_error":
+        return now - after
+    if name == "decision_entropy":
+        return stats.entropy([now, 1 - now]) - stats.entropy([after, 1 - after])
+    wrong, right = np.log(now) - log_ndtr(-np.abs(z)), np.log1p(-now) - np.log1p(-after)
+    return now * wrong + (1 - now) * right
+
+
+@pytest.mark.parametrize("name", DECISION_CRITERIA)
+def test_decision_criteria_against_real_conditioning(name):
+    posterior, candidates, targets = scene(0, targets=2)
+    now, scores = posterior.effect(targets).type_s, CRITERIA[name](posterior, candidates, targets)
+    assert scores.max() > 1e-3
+    for row, score in enumerate(scores):
+        means, sd = after_every_answer(posterior, candidates[row], effect_moments(targets))
+        assert score == pytest.approx(
+            (CHANCES @ decision_gain(name, now, means / sd)).mean(), abs=1e-7
+        )
+
+
+@pytest.mark.parametrize("name", ["targeted_ig", "eig"])
+def test_information_criteria_against_real_conditioning(name):
+    posterior, candidates, target = scene(1)
+    x = target if name == "targeted_ig" else posterior.records.x
+
+    def moments(p):
+        mean, variance = np.hstack([process.predict(x) for process in p.processes])
+        return mean, np.sqrt(variance)
+
+    old_mean, old_sd = moments(posterior)
+    for row, score in enumerate(CRITERIA[name](posterior, candidates[:5], target)):
+        means, sd = after_every_answer(posterior, candidates[row], moments)
+        kl = np.log(old_sd / sd) + (sd**2 + (means - old_mean) ** 2) / (2 * old_sd**2) - 0.5
+        assert score == pytest.approx((CHANCES @ kl).sum(), abs=1e-9)
+
+
+def test_uncertainty_is_the_entropy_of_the_answer():
+    posterior, candidates, target = scene(2)
+    answers = [answer_distribution(posterior, candidates[row]) for row in range(len(candidates))]
+    expected = stats.norm(*np.transpose(answers)).entropy()
+    assert_allclose(CRITERIA["uncertainty"](posterior, candidates, target), expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_belief_in_a_positive_effect_is_unchanged_on_average(seed):
+    posterior, candidates, targets = scene(seed, targets=3)
+    for row in range(4):
+        means, sd = after_every_answer(posterior, candidates[row], effect_moments(targets))
+        assert_allclose(CHANCES @ ndtr(means / sd), posterior.effect(targets).p_positive, atol=1e-9)
+
+
+@pytest.mark.parametrize("lift", [0, 1, 5, 30])
+@pytest.mark.parametrize("name", DECISION_CRITERIA)
+def test_one_target_is_asked_what_explains_most_even_when_the_gain_drowns(name, lift):
+    for seed in range(8):
+        posterior, candidates, target = scene(seed)
+        records = posterior.records
+        posterior = gp.fit(replace(records, outcome=records.outcome + lift * records.action))
+        for x in (target, target + 5):
+            explained = posterior.lookahead(candidates, x).explained
+            assert CRITERIA[name](posterior, candidates, x).argmax() == explained.argmax()
+
+
+def test_refit_lookahead_against_dense_integration_and_gpy():
+    posterior, candidates, target = scene(9)  # one where refitting matters
+    question = candidates[decision_error(posterior, candidates, target).argmax()]
+    answers = stats.norm(*answer_distribution(posterior, question)).ppf(np.arange(0.5, 400) / 400)
+    after = [posterior.update(question, [y]).effect(target).type_s for y in answers]
+    ours = decision_aware(lookahead="refit", engine="numpy")(posterior, question, target)
+    assert_allclose(ours, posterior.effect(target).type_s - np.mean(after), atol=3e-3)
+    assert abs(ours - decision_error(posterior, question, target)) > 6e-3
+    few = {"lookahead": "refit", "least_weight": 0.1}
+    ours = decision_aware(engine="numpy", **few)(posterior, question, target)
+    assert_allclose(decision_aware(**few)(posterior, question, target), ours, atol=1e-6)
+
+
+@pytest.mark.parametrize("k", [1, 3, 14, 99])
+def test_only_the_k_nearest_by_the_asked_actions_kernel_are_scored(k):
+    posterior, candidates, target = scene(4)
+    kernels = [
+        posterior.processes[action].kernel(x[None], target).item()
+        for x, action in zip(candidates.x, candidates.action, strict=True)
+    ]
+    nearest = np.sort(np.argsort(kernels)[-k:])
+    scores = decision_aware(k=k)(posterior, candidates, target)
+    assert_array_equal(np.flatnonzero(np.isfinite(scores)), nearest)
+    assert_allclose(scores[nearest], decision_error(posterior, candidates, target)[nearest])
+
+
+def test_bad_settings_are_refused():
+    with pytest.raises(ValueError, match="k must"):
+        among_nearest(decision_error, 0)
+    with pytest.raises(ValueError, match="lookahead must"):
+        decision_aware(lookahead="exact")
