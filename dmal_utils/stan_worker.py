@@ -26,8 +26,9 @@ def _sample(code: str, data: dict[str, Any], seed: int, options: dict[str, Any])
             shutil.rmtree(folder / "fits", ignore_errors=True)  # Each seeded fit would stay.
     # PyStan puts draws last, with the chains interleaved.
     shapes = dict(zip(model.param_names, model.dims, strict=True)) | {"divergent__": ()}
+    last = fit["divergent__"].size // fit.num_chains, fit.num_chains
     return {
-        name: fit[name].reshape(*shape, -1, fit.num_chains).transpose(-1, -2, *range(len(shape)))
+        name: fit[name].reshape(*shape, *last).transpose(-1, -2, *range(len(shape)))
         for name, shape in shapes.items()
     }
 

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from filelock import FileLock
+from scipy.signal import lfilter
+
+from dmal_utils import stan
+from dmal_utils.convergence import effective_size, r_hat
+from dmal_utils.processes import kill_tree
+
+needs_stan = pytest.mark.skipif(not stan.available(), reason="PyStan has no wheel here")
+PRIOR_ONLY = {"rows": 1, "columns": 3, "design": np.zeros((1, 3)), "adverse": [1], "prior_sd": 2}
+
+
+@pytest.mark.parametrize("rho", [-0.3, 0.0, 0.5, 0.9])
+def test_effective_size_of_an_autoregression(rho):
+    draws = lfilter([1], [1, -rho], np.random.default_rng(0).normal(size=(4, 5000, 8)), axis=1)
+    assert effective_size(draws).mean() == pytest.approx(20_000 * (1 - rho) / (1 + rho), rel=0.07)
+    assert r_hat(draws).max() < 1.02
+
+
+def test_r_hat_sees_a_shifted_a_wider_and_a_drifting_chain():
+    draws = np.random.default_rng(0).normal(size=(4, 1000, 4))
+    draws[0, :, 1] += 1
+    draws[0, :, 2] *= 3
+    draws[:, :, 3] += np.linspace(-1, 1, 1000)
+    assert r_hat(draws)[0] < 1.01
+    assert (r_hat(draws)[1:] > 1.05).all()
+
+
+@needs_stan
+def test_sampling_is_right_repeatable_silent_and_leaves_nothing(tmp_path, monkeypatch, capfd):
+    from httpstan.cache import model_directory
+    from httpstan.models import calculate_model_name
+
+    monkeypatch.chdir(tmp_path)
+    fit, again, other = (stan.sample("logistic", PRIOR_ONLY, seed=seed) for seed in (1, 1, 2))
+    assert fit.chains["w"].shape == (4, 1000, 3)
+    assert fit["w"].std(axis=0) == pytest.approx([2, 2, 2], rel=0.08)
+    assert np.array_equal(fit["w"], again["w"]) and not np.array_equal(fit["w"], other["w"])
+    assert fit.diagnostics()["r_hat"] < 1.01 and fit.diagnostics()["divergences"] == 0
+    assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
+    folder = model_directory(calculate_model_name((stan.PROGRAMS / "logistic.stan").read_text()))
+    with FileLock(folder.with_suffix(".lock")):  # Another test may be in the middle of a fit.
+        assert folder.exists() and not (folder / "fits").exists()
+
+
+@needs_stan
+def test_chains_are_kept_apart_and_a_bad_fit_shows():
+    four, one = (stan.sample("logistic", PRIOR_ONLY, seed=0, draws=20, chains=k) for k in (4, 1))
+    assert np.array_equal(four.chains["w"][0], one["w"])
+    careless = stan.sample("logistic", PRIOR_ONLY, seed=0, draws=100, warmup=1, chains=12)
+    assert careless.divergences > 0
+
+
+@needs_stan
+def test_bad_data_or_a_dead_sampler_is_an_error_and_the_next_fit_works():
+    with pytest.raises(RuntimeError, match="prior_sd"):
+        stan.sample("logistic", PRIOR_ONLY | {"prior_sd": -1}, seed=0)
+    kill_tree(stan._worker().pid)
+    with pytest.raises(RuntimeError, match="without a reply"):
+        stan.sample("logistic", PRIOR_ONLY, seed=0)
+    assert stan.sample("logistic", PRIOR_ONLY, seed=0, draws=10)["w"].shape == (40, 3)
