@@ -22,5 +22,8 @@ def reproduce(
     with cleared(out, jobs, say):
         seconds = execute(jobs, out, scheduler=scheduler, say=say)
         claims = write_report(jobs, seconds, out)
-    verdicts = ", ".join(f"{count} {holds}" for holds, count in claims.holds.value_counts().items())
-    say(f"Claims that hold: {verdicts or 'none were tested'}. Open {out / 'report.html'}")
+    if len(claims):
+        yes, no, unclear = (sum(claims.holds == word) for word in ("yes", "no", "inconclusive"))
+        caveat = "" if jobs[0].size == "full" else f" (a {jobs[0].size} run, so not the real test)"
+        say(f"Claims{caveat}: {yes} yes, {no} no, {unclear} inconclusive.")
+    say(f"Open {out / 'report.html'}")

@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
-from ipykernel.kernelspec import write_kernel_spec
 
 from dmal_utils.processes import kill_tree
 from dmal_utils.repetitions import SCHEDULER_VARIABLE
@@ -40,7 +39,8 @@ def execute(
     # A second notebook fills the core that one leaves idle while it imports, samples or draws.
     # Those without workers go first, so that the last one to finish can use every core.
     waiting = sorted(jobs, key=lambda job: "workers" in job.defaults)
-    at_once = 1 if any(job.overrides.get("workers") == 1 for job in jobs) else min(len(jobs), 2)
+    one_core = any(job.size == "full" and job.overrides.get("workers") == 1 for job in jobs)
+    at_once = 1 if one_core else min(len(jobs), 2)
     running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
     seconds, failed = {}, []
     with TemporaryDirectory(prefix="dmal") as folder:
@@ -71,7 +71,11 @@ def execute(
 
 def _environment(scratch: Path, scheduler: str | None) -> dict[str, str]:
     # First on Jupyter's path, so that "python3" is this Python whatever else is installed.
-    write_kernel_spec(scratch / "kernels" / "python3")
+    kernel = scratch / "kernels" / "python3"
+    kernel.mkdir(parents=True)
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    specification = {"argv": command, "display_name": "Python 3", "language": "python"}
+    (kernel / "kernel.json").write_text(json.dumps(specification))
     path = os.pathsep.join(filter(None, [str(scratch), os.environ.get("JUPYTER_PATH")]))
     return os.environ | {
         "JUPYTER_PATH": path,

@@ -80,6 +80,8 @@ def _job(path: Path, size: Size, given: Mapping[str, str]) -> Job:
     defaults: dict[str, Any] = {}
     exec(_tagged(notebook, "parameters"), {}, defaults)
     overrides = {} if size == "full" else dict(notebook["metadata"]["dmal"][size])
+    if size != "full" and "workers" in defaults:
+        overrides["workers"] = 1  # At this size, workers take longer to start than they save.
     try:
         for name in given.keys() & defaults.keys():
             overrides[name] = _read(name, given[name], like=defaults[name])

@@ -1,0 +1,49 @@
+"""Every notebook runs at its tiny size, and is stored clean."""
+
+import json
+import re
+
+import nbformat
+import pandas as pd
+import pytest
+
+from dmal_utils.locations import NOTEBOOKS
+from dmal_utils.reproduce import reproduce
+from dmal_utils.reproduce.plan import plan
+
+every_notebook = pytest.mark.parametrize(
+    "name", [path.stem for path in sorted(NOTEBOOKS.glob("*.ipynb"))]
+)
+
+
+@every_notebook
+def test_runs_at_a_tiny_size_and_writes_only_under_its_own_name(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    out = tmp_path / "out"
+    reproduce(plan(only=name, size="tiny"), out)
+    assert list(tmp_path.iterdir()) == [out]
+    written = {file.name for file in out.rglob("[!.]*") if file.is_file()}
+    assert {file for file in written if not file.startswith(name)} == {"claims.csv", "report.html"}
+    assert set(pd.read_csv(out / "claims.csv").holds) <= {"yes", "no", "inconclusive"}
+
+
+@every_notebook
+def test_sizes_are_declared_parameters(name):
+    for size in ("quick", "tiny"):
+        (job,) = plan(only=name, size=size)
+        assert job.overrides.keys() <= job.defaults.keys()
+        assert job.defaults["out"] == "output"
+
+
+@every_notebook
+def test_is_stored_executed_and_without_traces_of_a_machine(name):
+    notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    for part in (notebook, *notebook.cells):
+        assert not part.metadata.keys() & {"papermill", "execution", "widgets", "jupytext"}
+        assert "injected-parameters" not in part.metadata.get("tags", [])
+    for output in (output for cell in code for output in cell.outputs):
+        assert output.output_type != "error" and output.get("name") != "stderr"
+        output.get("data", {}).pop("image/png", None)
+        assert not re.search(r"(?<!\w)/(home|Users|root|tmp|work)/", json.dumps(output))
