@@ -44,7 +44,8 @@ class DrawsPosterior(ABC):
         return Effect(mean, sd, np.minimum((effects > 0) @ self.weights, 1))
 
     def lookahead(self, candidates: Questions, targets: Array) -> DiscreteLookahead:
-        before, chance, after = self._condition(candidates, self.effects(targets) > 0)
+        positive = (self.effects(targets) > 0).astype(float)
+        before, chance, after = self._condition(candidates, positive)
         # The draws cannot tell an error under half a draw's weight from none.
         return DiscreteLookahead(before, chance, after, floor=0.5 / len(self.weights))
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
-from scipy import optimize
+from scipy import linalg, optimize
 from scipy.special import expit, log_expit
 
 from dmal_utils import stan
@@ -163,7 +163,7 @@ def _laplace(signed: Array) -> tuple[Array, Array]:
         hess=curvature,
         method="trust-exact",
     ).x
-    return mode, np.linalg.inv(curvature(mode))
+    return mode, linalg.inv(curvature(mode))
 
 
 def _checked(records: Records) -> Records:

@@ -16,3 +16,12 @@ cd "$scratch/empty"
 "$scratch/venv/bin/dmal" reproduce --quick
 diff <(cd output && ls ./*.ipynb) <(cd "$repository/notebooks" && ls ./*.ipynb)
 test -s output/report.html
+
+awk 'BEGIN {
+    print "age,treated,score"
+    for (i = 0; i < 60; i++) print 20 + i "," i % 2 "," 3 * (i % 2) + sin(i)
+}' >records.csv
+"$scratch/venv/bin/dmal" decide records.csv \
+    --treatment treated --outcome score --better higher --covariates age >decisions.csv
+test "$(wc -l <decisions.csv)" -eq 61
+echo "The wheel works."
