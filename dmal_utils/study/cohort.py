@@ -12,18 +12,17 @@ from dmal_utils.questions import Array, Records
 from dmal_utils.study.covariates import Category, Covariates
 from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, listing, refuse_past
 from dmal_utils.study.files import Source, read_table
-from dmal_utils.study.labels import Lookup, text
+from dmal_utils.study.labels import Lookup, split_names, text
 from dmal_utils.study.roles import Outcome, read_actions, read_ids
 from dmal_utils.study.table import Column
 
 
 @dataclass(frozen=True)
 class Targets:
-    """The units to decide for. `rows` is what her file calls each row."""
+    """The units to decide for."""
 
     x: Array
     index: pd.Index
-    rows: pd.Index
     notes: list[str]
 
 
@@ -53,7 +52,10 @@ class Cohort:
         categorical: Iterable[str],
         missing: Mapping[str, object] | None,
     ) -> None:
-        names = as_list(covariates)
+        for option, value in {"treatment": treatment, "outcome": outcome, "better": better}.items():
+            if not text(value):
+                raise InputError(f"`{option}` is required.")
+        names = _names(covariates)
         if not names:
             raise InputError("`covariates` must name the columns measured before the treatment.")
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
@@ -64,7 +66,7 @@ class Cohort:
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
         taken, result = table.column(treatment), table.column(outcome)
-        coded = [table.column(name).name for name in as_list(categorical)]
+        coded = [table.column(name).name for name in _names(categorical)]
         _check_roles({"treatment": taken, "outcome": result, "id": self.id}, self.columns, coded)
 
         self.units = read_ids(self.id) if self.id else _unique(table.cells.index)
@@ -83,7 +85,7 @@ class Cohort:
             raise InputError(f"{result.where(np.abs(y) > 1e100)} is too large.")
         self.covariates = Covariates.learn(given, usable, coded, stand_ins)
         x, gaps = self.covariates.encode(table)
-        self.everyone = Targets(x, self.units, table.rows, [])
+        self.everyone = Targets(x, self.units, [])
 
         self.unit_texts = self.id.texts.tolist() if self.id else [text(u) for u in self.units]
         by_name = np.argsort(np.array(self.unit_texts, object), kind="stable")
@@ -93,7 +95,7 @@ class Cohort:
         self.notes = [*table.notes, *self._counts(action, y), *gaps, *self._readings()]
 
     def targets(self, source: Source | None) -> Targets:
-        """A DataFrame keeps its index. A file is indexed by its ids, if it has them."""
+        """A DataFrame keeps its index. A file is indexed by its ids, or else as pandas would."""
         if source is None:
             return self.everyone
         table = read_table(source, "the targets", [column.name for column in self.columns])
@@ -101,7 +103,7 @@ class Cohort:
         index = table.cells.index
         if self.id and table.matches(self.id.name) and not isinstance(source, pd.DataFrame):
             index = read_ids(table.column(self.id.name))
-        return Targets(x, index, table.rows, [*table.notes, *notes])
+        return Targets(x, index, [*table.notes, *notes])
 
     def find(self, unit: object) -> int | None:
         return self._lookup.find(unit)
@@ -166,6 +168,10 @@ class Cohort:
                 f"{count(repeats.sum(), 'record')}."
             )
         return notes
+
+
+def _names(names: Iterable[str] | None) -> list[Any]:
+    return split_names(names) if isinstance(names, str) else as_list(names)
 
 
 def _check_roles(

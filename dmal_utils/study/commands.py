@@ -16,8 +16,6 @@ from typer import Argument, Option
 from dmal_utils.study.errors import InputError, InputWarning, count
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from dmal_utils.study.study import Study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -66,16 +64,13 @@ def decide(
 ) -> None:
     """Print each target's action, effect and doubt as CSV."""
     with _refusals():
+        from dmal_utils.study.writing import decisions_csv
+
         if answers and not answers.exists():
             raise InputError(f"There is no answers file {answers}. `dmal answer` starts one.")
-        study = _study(context.params)
-        decisions = study.decide(targets, tolerance=tolerance)
-        notes = _unsaid(decisions.attrs["notes"])
-        if decisions.index.name is None:
-            decisions = decisions.set_axis(study.cohort.targets(targets).rows.rename("row"))
-        for name in decisions.filter(regex="effect|type_s"):
-            decisions[name] = decisions[name].map("{:.4g}".format)
-        _print(decisions.reset_index(allow_duplicates=True), notes)
+        decisions = _study(context.params).decide(targets, tolerance=tolerance)
+        typer.echo(decisions_csv(decisions), nl=False)
+        _say(_unsaid(decisions.attrs["notes"]))
 
 
 @app.command()
@@ -112,17 +107,23 @@ def suggest(
             writing.check_new(out)
         study = _study(context.params)
         questions = study.suggest(
-            targets, n, kind, exclude=_split(exclude), costs=costs, tolerance=tolerance
+            targets, n, kind, exclude=_names(exclude), costs=costs, tolerance=tolerance
         )
         notes = [*_unsaid(study.notes), *questions.attrs["notes"]]
         if answers and not answers.exists():
             notes.append(f"There is no answers file {answers} yet.")
         table = sheet.question_sheet(study.cohort, questions, kind)
         if out is None:
-            return _print(table, notes)
-        if len(table):
+            typer.echo(writing.to_csv(table), nl=False)
+        elif len(table):
             writing.write_new(table, out)
-        _say([*notes, f"Wrote {count(len(table), 'question')} to {out}." * bool(len(table))])
+        if out:
+            notes.append(
+                f"Wrote {count(len(table), 'question')} to {out}."
+                if len(table)
+                else "No sheet was written."
+            )
+        _say(notes)
 
 
 @app.command()
@@ -154,33 +155,22 @@ def _study(options: dict[str, Any]) -> "Study":
         column, equals, values = entry.partition("=")
         if not equals or "=" in values:
             raise InputError(f"Give --missing once per column, as in age=0,99, not {entry!r}.")
-        stand_ins.setdefault(column, []).extend(_split([values]))
+        stand_ins.setdefault(column, []).extend(_names([values]))
     plain = ("treatment", "outcome", "better", "id", "control", "answers", "seed")
     return Study(
         options["records"],
-        covariates=_split(options["covariates"]),
-        categorical=_split(options["categorical"]),
+        covariates=_names(options["covariates"]),
+        categorical=_names(options["categorical"]),
         missing=stand_ins,
         progress=sys.stderr.isatty(),
         **{name: options[name] for name in plain},
     )
 
 
-def _split(lists: Iterable[str] | None) -> list[str]:
-    """Comma-separated names. One that holds a comma goes in double quotes."""
-    import csv
+def _names(flags: Iterable[str] | None) -> list[str]:
+    from dmal_utils.study.labels import split_names
 
-    rows = (
-        csv.reader([" ".join(each.splitlines())], skipinitialspace=True) for each in lists or ()
-    )
-    return [name.strip() for row in rows for name in next(row) if name.strip()]
-
-
-def _print(table: "pd.DataFrame", notes: Iterable[str]) -> None:
-    from dmal_utils.study.writing import to_csv
-
-    typer.echo(to_csv(table), nl=False)
-    _say(notes)
+    return [name for flag in flags or () for name in split_names(flag)]
 
 
 def _unsaid(notes: Iterable[str]) -> list[str]:
@@ -189,7 +179,7 @@ def _unsaid(notes: Iterable[str]) -> list[str]:
 
 
 def _say(notes: Iterable[str]) -> None:
-    typer.echo("\n".join(filter(None, notes)), err=True)
+    typer.echo("\n".join(notes), err=True)
 
 
 @contextmanager

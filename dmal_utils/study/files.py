@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -30,6 +32,7 @@ Source: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object] | str | os.P
 Row = tuple[int, list[str]]  # its number in a spreadsheet, and its cells
 
 DELIMITERS = ",;\t|"
+_TOTAL = re.compile("(grand )?(totals?|sum):?")
 _TOP = 50  # the header is among this many rows
 _BLOCK = 5_000  # rows held as Python strings at once
 
@@ -189,7 +192,17 @@ def _from_rows(
     frame = pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame(columns=range(named))
     notes = [f"{name}: skipped {count(skipped, 'row')} above the header."] if skipped else []
     frame = frame.set_axis(header[:named], axis=1)
-    return Table(name, frame, pd.Index(numbers, name="row"), True, mark, tuple(notes))
+    table = Table(name, frame, pd.Index(numbers, name="row"), True, mark, tuple(notes))
+    if len(table) > 2 and _ends_in_totals(table):
+        raise InputError(f"{name}, row {numbers[-1]} holds totals, not a unit. Delete that row.")
+    return table
+
+
+def _ends_in_totals(table: Table) -> bool:
+    if not any(_TOTAL.fullmatch(fold(cell)) for cell in table.cells.iloc[-1]):
+        return False
+    columns = (table.column_at(place).values for place in range(len(table.headers)))
+    return any(each[-1] and np.isclose(np.nansum(each[:-1]), each[-1], 1e-3) for each in columns)
 
 
 def _refuse_large(rows: int, columns: int, name: str) -> None:

@@ -33,13 +33,13 @@ class Form(widgets.VBox):
         self.question, self.message, self.doubt = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self.chart = widgets.Image(format="png", layout={"width": "480px", "max_width": "100%"})
         self.value = widgets.Text(placeholder="Your answer")
-        self.skip, self.undo = self._button("Skip", self._skip), self._button("Undo", self._undo)
+        self.skip, self.undo = self._button("Skip", self._on_skip), self._button("Undo", self._on_undo)
         if kind == "comparison":
             labels = study.cohort.actions.labels
-            self.choices = [self._button(text(a), partial(self._compare, a)) for a in labels]
+            self.choices = [self._button(text(a), partial(self._on_compare, a)) for a in labels]
             self._inputs = list(self.choices)
         else:
-            self.choices = [self._button("Answer", self._answer)]
+            self.choices = [self._button("Answer", self._on_answer)]
             self._inputs = [self.value, *self.choices]
         for button in self.choices:
             button.button_style = "primary"
@@ -70,12 +70,12 @@ class Form(widgets.VBox):
         self._ready_at = monotonic() + SETTLE * bool(done)
         self.value.focus()
 
-    def _answer(self) -> str:
+    def _on_answer(self) -> str:
         assert self._asked
         self._study.answer(*self._asked, self.value.value)
         return self._receipt()
 
-    def _compare(self, best: object) -> str:
+    def _on_compare(self, best: object) -> str:
         assert self._asked
         self._study.compare(self._asked[0], best)
         return self._receipt()
@@ -85,12 +85,12 @@ class Form(widgets.VBox):
         saved = f"Saved in {log.file.path.name}" if log.file else "Kept in memory only"
         return f"{saved}: {log.describe(log.last_own)}."
 
-    def _skip(self) -> str:
+    def _on_skip(self) -> str:
         assert self._asked
         self._skipped.append(self._asked[0])
         return f"Skipped unit {text(self._asked[0])}."
 
-    def _undo(self) -> str:
+    def _on_undo(self) -> str:
         return self._study.undo()
 
     def _next(self) -> None:

@@ -1,5 +1,6 @@
 """When two spellings are the same header, label or id."""
 
+import csv
 import re
 import unicodedata
 from collections import defaultdict
@@ -28,9 +29,20 @@ def text(value: object) -> str:
     return str(value).strip()
 
 
+def split_names(names: str) -> list[str]:
+    """
+    >>> split_names('age, "weight, kg"')
+    ['age', 'weight, kg']
+    """
+    line = " ".join(names.splitlines())
+    return [
+        name.strip() for name in next(csv.reader([line], skipinitialspace=True)) if name.strip()
+    ]
+
+
 def fold(name: str) -> str:
     """Without differences of letter case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).casefold().split())
 
 
 def key(label: str) -> str:

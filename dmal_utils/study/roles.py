@@ -87,7 +87,7 @@ class Outcome:
     @classmethod
     def read(cls, column: Column, better: object) -> tuple[Self, Array]:
         sign = {"higher": 1, "lower": -1}.get(fold(text(better)))
-        if column.holds_numbers:
+        if column.holds_numbers or _many_with_numbers(column):
             values = column.numbers()
             distinct = np.unique(values[~np.isnan(values)])
             if len(distinct) > 2 and sign is None:
@@ -152,6 +152,10 @@ class Outcome:
                 f"{self.quantity}, between 0 and 1. It cannot be {value!r}."
             )
         return number
+
+
+def _many_with_numbers(column: Column) -> bool:
+    return column.texts.nunique() > 6 and not (column.words | column.absent).all()
 
 
 def _commonest_spelling(column: Column, rows: np.ndarray) -> int:

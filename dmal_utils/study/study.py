@@ -105,7 +105,7 @@ class Study:
             columns |= {"records_action": self._labels(before.action)}
             columns |= {"records_type_s": before.type_s}
             changed = count((before.action != effect.action).sum(), "decision")
-            notes.append(f"The expert's {count(len(answers), 'answer')} changed {changed}.")
+            notes.append(f"{count(len(answers), 'answer')} from the expert changed {changed}.")
         notes += [
             wording.effect(self.cohort),
             wording.doubt(tolerance),
@@ -199,9 +199,9 @@ class Study:
         return pd.DataFrame(rows, columns=["unit", "kind", "action", "value"])
 
     def history(self, targets: Source | None = None) -> pd.DataFrame:
-        """The targets' `mean_type_s` and `worst_type_s` after up to 21 numbers of answers."""
+        """The targets' `mean_type_s` and `worst_type_s` after up to 11 numbers of answers."""
         x, answers = self.cohort.targets(targets).x, self.log.current()
-        steps = np.unique(np.linspace(0, len(answers), 21).round().astype(int))
+        steps = np.unique(np.linspace(0, len(answers), 11).round().astype(int))
         errors = [each.effect(x).type_s for each in self.beliefs.along(answers, steps)]
         return pd.DataFrame(
             {"mean_type_s": np.mean(errors, axis=1), "worst_type_s": np.max(errors, axis=1)},

@@ -84,7 +84,7 @@ class Column:
             return self
         wanted = pd.Series([text(value) for value in stand_ins], dtype=TEXT)
         numbers = Numerals.of(wanted).values(".")
-        gone = np.isin(self._reading[0], numbers)
+        gone = np.isin(self.values, numbers)
         if not self._typed:
             codes, distinct = pd.factorize(self.texts)
             keys = {key(each) for each in wanted}
@@ -118,8 +118,13 @@ class Column:
         return bool((self.absent | digits | self._among(tuple(TRUTHS))).all())
 
     @property
+    def values(self) -> Array:
+        """Unchecked: NaN wherever a cell is not a number."""
+        return self._reading[0]
+
+    @property
     def words(self) -> Mask:
-        return np.isnan(self._reading[0]) & ~self.absent
+        return np.isnan(self.values) & ~self.absent
 
     @property
     def holds_numbers(self) -> bool:
@@ -163,12 +168,12 @@ class Column:
 
     def shown(self, row: int) -> str | float:
         """A cell to show to the expert: a number as a number, and a code such as 007 as text."""
-        cell, number = text(self.cells.iloc[row]), float(self._reading[0][row])
+        cell, number = text(self.cells.iloc[row]), float(self.values[row])
         return number if cell and cell.replace(",", ".") == text(number) else cell
 
     def essence(self, row: int) -> str:
         """A cell without what depends on the file's format. Part of the answers format."""
-        number = self._reading[0][row]
+        number = self.values[row]
         if np.isnan(number):
             return "" if self.absent[row] else str(loose_key(self.texts.iloc[row]))
         # Rounded twice, so that an error in the last bit cannot tip a final 5.

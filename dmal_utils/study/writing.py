@@ -38,6 +38,15 @@ def to_csv(table: pd.DataFrame) -> str:
     return csv_text([table.columns, *table.astype(object).to_numpy().tolist()])
 
 
+def decisions_csv(decisions: pd.DataFrame) -> str:
+    """Four digits, which is more than the Monte Carlo error leaves. Units without ids count from 1."""
+    numbers = decisions.filter(regex="effect|type_s").map("{:.4g}".format)
+    table = decisions.assign(**numbers.to_dict("list"))
+    if table.index.name is None:
+        table.index = pd.RangeIndex(1, len(table) + 1, name="number")
+    return to_csv(table.reset_index(allow_duplicates=True))
+
+
 def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Choose another name.")
