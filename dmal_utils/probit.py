@@ -1,14 +1,14 @@
 """Probit observations, P(yes) = Φ(g), of a Gaussian g: comparisons and binary outcomes alike."""
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, owens_t
+from scipy.special import erfcx, ndtr, owens_t
 
 from dmal_utils.questions import Array
 
 
 def hazard(z: Array) -> Array:
-    """φ(z)/Φ(z), without underflow."""
-    return np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+    """φ(z)/Φ(z), accurate far into both tails."""
+    return np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))
 
 
 def variance_removed(z: Array) -> Array:
