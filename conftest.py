@@ -11,9 +11,11 @@ from functools import partial
 
 from nbval.plugin import IPyNbCell
 
-TOLERANCE = {"absolute": 0.02, "relative": 0.05}
+# "lines" maps a word to the absolute tolerance of the lines that hold it.
+TOLERANCE = {"absolute": 0.02, "relative": 0.05, "lines": {}}
 
 _NUMBER = re.compile(r"((?<![\w.])[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?%?)")
+_NEIGHBOURING_VERDICTS = ({"yes", "inconclusive"}, {"no", "inconclusive"})
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -25,17 +27,25 @@ def pytest_collection_modifyitems(items):
             item.cell.execution_count = item.cell.execution_count or 0
 
 
-def agree(stored, fresh, *, absolute, relative):
-    """Whether two texts have the same words, and numbers that are within the tolerance."""
+def _lines_agree(stored, fresh, *, absolute, relative, lines):
+    """Whether two lines have the same words, and numbers that are within the tolerance."""
+    absolute = next((own for word, own in lines.items() if word in stored), absolute)
     stored, fresh = _NUMBER.split(stored), _NUMBER.split(fresh)
-    if [words.split() for words in stored[::2]] != [words.split() for words in fresh[::2]]:
+    if len(stored) != len(fresh):
         return False
+    crossed_zero = False
     for old, new in zip(stored[1::2], fresh[1::2], strict=True):
         is_count = old.isdigit() and new.isdigit()
         allowed = max(absolute, 1) if is_count else absolute + 1e-12
-        if not math.isclose(_value(old), _value(new), abs_tol=allowed, rel_tol=relative):
+        old, new = _value(old), _value(new)
+        if not math.isclose(old, new, abs_tol=allowed, rel_tol=relative):
             return False
-    return True
+        crossed_zero |= old != new and old * new <= 0
+    old_words, new_words = (" ".join(parts[::2]).split() for parts in (stored, fresh))
+    # An interval whose end moves across zero, within the tolerance, takes its verdict with it.
+    if crossed_zero and {*old_words[-1:], *new_words[-1:]} in _NEIGHBOURING_VERDICTS:
+        return old_words[:-1] == new_words[:-1]
+    return old_words == new_words
 
 
 def _value(number):
@@ -49,7 +59,9 @@ def _compare(item, fresh, stored):
     if "monte-carlo" not in item.cell.metadata.get("tags", []):
         return False
     tolerance = TOLERANCE | item.cell.metadata.get("tolerance", {})
-    return agree(_text(stored), _text(fresh), **tolerance)
+    stored, fresh = _lines(stored), _lines(fresh)
+    agree = partial(_lines_agree, **tolerance)
+    return len(stored) == len(fresh) and all(map(agree, stored, fresh))
 
 
 def _without_widgets(outputs):
@@ -57,11 +69,13 @@ def _without_widgets(outputs):
     return [output for output in outputs if _WIDGET not in output.get("data", {})]
 
 
-def _text(outputs):
-    """All that is shown, in every format that is text, and without the tags of HTML."""
-    texts = []
+def _lines(outputs):
+    """All that is shown, in every format that is text. A row of an HTML table is one line."""
+    lines = []
     for output in outputs:
         for kind, text in sorted(output.get("data", {"text/plain": output.get("text")}).items()):
-            if kind.startswith("text/"):
-                texts.append(re.sub("<[^>]*>", " ", text) if kind == "text/html" else text)
-    return "\n".join(texts)
+            if kind == "text/html":
+                lines += [re.sub("<[^>]*>", " ", row) for row in text.split("</tr>")]
+            elif kind.startswith("text/"):
+                lines += text.splitlines()
+    return lines

@@ -9,20 +9,27 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-FRESH = "gain 0.104 (-0.003 to 0.150) in 900 runs, 75% correct: yes"
+FRESH = "gain 0.104 (0.003 to 0.150) in 900 runs, 75% correct: yes"
 LOOSE = {"tags": ["monte-carlo"]}
 # What is stored, the cell's metadata, and whether nbval should pass it.
 CASES = [
     (FRESH, {}, True),
     (FRESH.replace("0.104", "0.105"), {}, False),
-    ("gain  0.111 ( 0.002 to 0.141) in 900 runs, 76% correct: yes", LOOSE, True),
+    ("gain  0.111 (0.002  to 0.141) in 900 runs, 76% correct: yes", LOOSE, True),
     (FRESH.replace("0.104", "0.134"), LOOSE, False),
     (FRESH.replace("0.104", "-0.104"), LOOSE, False),
     (FRESH.replace("0.104", "nan"), LOOSE, False),
     (FRESH.replace("900", "800"), LOOSE, False),
     (FRESH.replace("75%", "85%"), LOOSE, False),
     (FRESH.replace("yes", "no"), LOOSE, False),
+    (FRESH.replace("yes", "inconclusive"), LOOSE, False),
+    (FRESH.replace("yes", "inconclusive").replace("0.003", "0.004"), LOOSE, False),
+    (FRESH.replace("yes", "inconclusive").replace("0.003", "-0.002"), LOOSE, True),
+    (FRESH.replace("yes", "no").replace("0.003", "-0.002"), LOOSE, False),
     (FRESH + " 1", LOOSE, False),
+    (FRESH + "\nmore", LOOSE, False),
+    (FRESH.replace("0.104", "0.134"), LOOSE | {"tolerance": {"lines": {"gain": 0.05}}}, True),
+    (FRESH.replace("0.104", "0.134"), LOOSE | {"tolerance": {"lines": {"loss": 0.05}}}, False),
     (FRESH.replace("0.104", "0.134"), LOOSE | {"tolerance": {"absolute": 0.05}}, True),
     (FRESH.replace("0.104", "0.111"), LOOSE | {"tolerance": {"absolute": 0, "relative": 0}}, False),
 ]

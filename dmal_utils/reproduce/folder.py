@@ -42,7 +42,7 @@ def _refuse_to_overwrite(out: Path, jobs: Sequence[Job]) -> None:
     if files and not (out / MANIFEST).exists():
         raise ReproduceError(
             f"{files[0]} was not written by dmal reproduce, which needs that name. "
-            "Choose another --out."
+            "Move it, or choose another --out."
         )
     replaced = {file.resolve() for file in files}
     for job in jobs:
