@@ -4,16 +4,18 @@ Every child is the target of two runs with the same records and answers: one sco
 look-ahead, and one with the authors' refits. To make those affordable, both score only the nearest
 candidates, the refits skip the 20 outer nodes of 32 (0.05% of the weight), and they use our fit.
 Those scores are first checked against GPy's with all nodes. Takes about eight minutes on one core,
-and rewrites the table that notebook 05 publishes.
+and rewrites the table that notebook 05 publishes. A third run asks at random, for scale.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from dmal_utils import gp, ihdp
 from dmal_utils.claims import estimate
+from dmal_utils.criteria import random
 from dmal_utils.gp_criteria import decision_aware
 from dmal_utils.loop import ask
 from dmal_utils.questions import counterfactuals
@@ -34,27 +36,24 @@ def check_against_gpy(tasks):
         np.testing.assert_allclose(ours, theirs, atol=3e-4)  # the skipped weight times γ̂′ ≤ ½
 
 
-def compare(tasks, *, k, workers):
+def run(tasks, name, criterion, workers):
     def one_target(task, rng):
         child, draw, means = task
         trial = ihdp.trial(means, child, rng)
         scene = gp.fit(trial.records), counterfactuals(trial.records), trial.target
-        for lookahead in ("fixed", "refit"):
-            criterion = decision_aware(lookahead=lookahead, k=k, **SHORTCUTS)
-            _, *steps = ask(
-                *scene, criterion=criterion, expert=trial.expert, questions=QUESTIONS, rng=rng
-            )
-            (first_question, _), (_, last_posterior) = steps[0], steps[-1]
-            yield {
-                "child": child,
-                "draw": draw,
-                "lookahead": lookahead,
-                "first_question": first_question.unit[0],
-                "correct": int(last_posterior.effect(trial.target).action[0] == (trial.effect > 0)),
-            }
+        steps = ask(*scene, criterion=criterion, expert=trial.expert, questions=QUESTIONS, rng=rng)
+        questions, posteriors = zip(*steps, strict=True)
+        yield {
+            "criterion": name,
+            "child": child,
+            "draw": draw,
+            "first_decision": posteriors[0].effect(trial.target).action[0],
+            "first_unit": questions[1].unit[0],
+            "first_action": questions[1].action[0],
+            "correct": int(posteriors[-1].effect(trial.target).action[0] == (trial.effect > 0)),
+        }
 
-    results = repeat(one_target, tasks, seed=0, workers=workers)
-    return results.assign(k=k, questions=QUESTIONS)
+    return repeat(one_target, tasks, seed=0, workers=workers)
 
 
 def main():
@@ -67,11 +66,17 @@ def main():
 
     tasks = ihdp.plan(targets=options.targets, surfaces=10, surface="C", seed=0)
     check_against_gpy(tasks[:3])
-    results = compare(tasks, k=options.k, workers=options.workers)
+    criteria = {
+        "fixed": decision_aware(k=options.k),
+        "refit": decision_aware(k=options.k, lookahead="refit", **SHORTCUTS),
+        "random": random,
+    }
+    results = pd.concat(run(tasks, *named, options.workers) for named in criteria.items())
+    results = results.assign(k=options.k, questions=QUESTIONS)
     options.out.parent.mkdir(parents=True, exist_ok=True)
     results.to_csv(options.out, index=False)
 
-    correct = results.pivot_table(index="draw", columns="lookahead", values="correct")
+    correct = results.pivot_table(index="draw", columns="criterion", values="correct")
     gap = estimate(correct["fixed"] - correct["refit"])
     print("| work | fixed look-ahead | refit | difference (95% interval) |\n|---|---|---|---|")
     print(
