@@ -61,7 +61,7 @@ class AnswerLog:
             refuse_past(MOST_ANSWERS, len(_latest([*known, *new])), "answers", "The study")
             numbered = dict(enumerate(new, self._last_entry + 1))
             if self.file and new:
-                self.file.append([self._cells(*entry) for entry in numbered.items()])
+                self._append([self._cells(*entry) for entry in numbered.items()])
             self._standing |= numbered
             self._own |= numbered.keys()
             self._last_entry += len(new)
@@ -76,7 +76,7 @@ class AnswerLog:
             if self.file:
                 cells = self._cells(self._last_entry + 1, self._standing[number])
                 blank = {"value": "", "exact": ""}
-                self.file.append([cells | blank | {"event": "retract", "retracts": str(number)}])
+                self._append([cells | blank | {"event": "retract", "retracts": str(number)}])
             self._last_entry += 1
             return self._standing.pop(number)
 
@@ -98,6 +98,11 @@ class AnswerLog:
 
     def _locked(self) -> AbstractContextManager[None]:
         return self.file.locked() if self.file else nullcontext()
+
+    def _append(self, rows: Sequence[Mapping[str, str]]) -> None:
+        assert self.file
+        self.file.append(rows)
+        self._contents = Contents()  # so that even a return to the old bytes is noticed
 
     def _cells(self, number: int, answer: Answer) -> dict[str, str]:
         value = text(answer.value) if answer.kind == "outcome" else ""

@@ -1,6 +1,6 @@
 """Tables that carry their notes, in a terminal and in a notebook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from html import escape
 
 import pandas as pd
@@ -15,11 +15,13 @@ def bullets(notes: Iterable[str]) -> str:
     return literal(f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>")
 
 
-def html_table(table: pd.DataFrame, *, index: bool = True) -> str:
-    rows = pd.get_option("display.max_rows")
-    return literal(
-        table.to_html(index=index, max_rows=rows if len(table) <= (rows or 0) else 10, border=0)
+def fields(record: Mapping[str, str]) -> str:
+    """Names above their values, wrapped to the page's width."""
+    boxes = "".join(
+        f'<div style="line-height: 1.4"><small>{escape(name)}</small><br>{escape(value)}</div>'
+        for name, value in record.items()
     )
+    return literal(f'<div style="display: flex; flex-wrap: wrap; gap: 0.7em 2em">{boxes}</div>')
 
 
 class Noted(pd.DataFrame):
@@ -29,7 +31,9 @@ class Noted(pd.DataFrame):
         return "\n".join([repr(pd.DataFrame(self)), "", *self.attrs.get("notes", ())])
 
     def _repr_html_(self) -> str:
-        return html_table(self) + bullets(self.attrs.get("notes", ()))
+        return literal(pd.DataFrame(self)._repr_html_() or "") + bullets(
+            self.attrs.get("notes", ())
+        )
 
 
 def noted(table: pd.DataFrame, notes: Iterable[str]) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from math import inf
 from time import monotonic
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from dmal_utils.study import plots, wording
 from dmal_utils.study.cohort import as_list
-from dmal_utils.study.display import bullets, html_table, literal
+from dmal_utils.study.display import bullets, fields, literal
 from dmal_utils.study.errors import InputError, count
 from dmal_utils.study.files import Source
 from dmal_utils.study.labels import text
@@ -29,11 +30,15 @@ class Form(widgets.VBox):
         self._skipped = as_list(exclude)
         self._asked: tuple[Any, Any] | None = None
         self._errors: dict[int, tuple[float, float]] = {}
-        self._ready_at = 0.0
+        self._ready_at = self._entered_at = -inf
         self.question, self.message, self.doubt = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self.chart = widgets.Image(format="png", layout={"width": "480px", "max_width": "100%"})
-        self.value = widgets.Text(placeholder="Your answer")
-        self.skip, self.undo = self._button("Skip", self._on_skip), self._button("Undo", self._on_undo)
+        # Sent whole: if it were sent key by key, a click could overtake the last digits.
+        self.value = widgets.Text(placeholder="Your answer", continuous_update=False)
+        self.skip, self.undo = (
+            self._button("Skip", self._on_skip),
+            self._button("Undo", self._on_undo),
+        )
         if kind == "comparison":
             labels = study.cohort.actions.labels
             self.choices = [self._button(text(a), partial(self._on_compare, a)) for a in labels]
@@ -41,6 +46,8 @@ class Form(widgets.VBox):
         else:
             self.choices = [self._button("Answer", self._on_answer)]
             self._inputs = [self.value, *self.choices]
+            self.value.on_msg(self._on_key)
+            self.value.observe(self._on_value, "value")
         for button in self.choices:
             button.button_style = "primary"
         controls = widgets.HBox([*self._inputs, self.skip, self.undo])
@@ -69,6 +76,16 @@ class Form(widgets.VBox):
         self._enable()
         self._ready_at = monotonic() + SETTLE * bool(done)
         self.value.focus()
+
+    def _on_key(self, _: object, content: dict[str, str], __: object) -> None:
+        if content.get("event") == "submit":
+            self._entered_at = monotonic()
+
+    def _on_value(self, _: object) -> None:
+        """The text arrives just after Enter, but also on merely leaving the box."""
+        entered_at, self._entered_at = self._entered_at, -inf
+        if monotonic() < entered_at + SETTLE:
+            self._run(self._on_answer)
 
     def _on_answer(self) -> str:
         assert self._asked
@@ -100,14 +117,11 @@ class Form(widgets.VBox):
         self.question.value = "<h4>No further question</h4>"
         if len(best):
             self._asked = unit, action = best["unit"].tolist()[0], best["action"].tolist()[0]
-            record = {
-                name: text(cell) or "(missing)"
-                for name, cell in cohort.record(cohort.row(unit)).items()
-            }
+            record = cohort.record(cohort.row(unit))
             ask = wording.question(cohort, self._kind, cohort.actions.index(action))
             self.question.value = (
                 literal(f"<h4>Unit {escape(text(unit))}, as on record</h4>")
-                + html_table(pd.DataFrame([record]), index=False)
+                + fields({name: text(cell) or "(missing)" for name, cell in record.items()})
                 + literal(f"<p><b>{escape(ask)}</b></p>")
             )
         self._show_doubt(best.attrs["notes"])

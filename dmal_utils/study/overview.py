@@ -73,5 +73,5 @@ def _could_be_id(column: Column) -> bool:
         return True
     if not column.texts.str.fullmatch("[0-9]{1,15}").all():
         return False
-    first = column.name == column.table.headers[0]
+    first = column.name == next(filter(None, column.table.headers))
     return first or bool(np.ptp(column.numbers()) < len(column.texts))

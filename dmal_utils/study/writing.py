@@ -39,7 +39,7 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def decisions_csv(decisions: pd.DataFrame) -> str:
-    """Four digits, which is more than the Monte Carlo error leaves. Units without ids count from 1."""
+    """Four digits, more than the Monte Carlo error leaves. Units without ids count from 1."""
     numbers = decisions.filter(regex="effect|type_s").map("{:.4g}".format)
     table = decisions.assign(**numbers.to_dict("list"))
     if table.index.name is None:

@@ -1,0 +1,108 @@
+import io
+
+import openpyxl
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from dmal_utils.cli import app
+
+FLAGS = (
+    "--treatment treat --outcome y --better higher --control none --covariates age,bmi,ward,smoker"
+)
+
+
+@pytest.fixture
+def dmal(clinic, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clinic.to_csv("r.csv", index=False)
+
+    def run(command, rest=""):
+        flags = "" if command == "columns" else FLAGS
+        arguments = f"{command} r.csv {flags} {rest}".split()
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return run
+
+
+def read(source):
+    return pd.read_csv(source, dtype=str, keep_default_na=False)
+
+
+def test_columns(dmal, clinic):
+    clinic.assign(age=clinic.age.astype(str).mask(clinic.index == 4, "old")).to_csv("r.csv")
+    lines = [" ".join(line.split()) for line in dmal("columns").stdout.splitlines()]
+    assert "ward text 0 3 levels: 'NA', 'North', 'Süd'" in lines
+    assert any(line.startswith("bmi number 1 ") for line in lines)
+    assert any(line.startswith("age unclear 0 row 6: 'old' is not a number") for line in lines)
+    assert lines[-1] == "--covariates bmi,ward,smoker,treat,y"
+
+
+def test_decide_prints_what_python_gives(dmal, fitted):
+    result = dmal("decide", "--id id")
+    printed, expected = read(io.StringIO(result.stdout)).set_index("id"), fitted().decide()
+    assert printed.action.to_dict() == expected.action.to_dict()
+    assert printed.effect.astype(float).to_numpy() == pytest.approx(expected.effect, rel=1e-3)
+    assert "no unmeasured confounding" in result.stderr
+
+
+def test_a_sheet_goes_out_and_comes_back(dmal, clinic, tmp_path):
+    assert dmal("suggest", "--id id -n 3 --out s.csv").exit_code == 0
+    sheet = read("s.csv")
+    assert sheet.answer.tolist() == [""] * 3
+    on_record = clinic.set_index("id").loc[sheet.unit]
+    assert sheet.y.astype(float).tolist() == on_record.y.tolist()
+    assert sheet.ward.tolist() == on_record.ward.tolist()
+    assert (sheet.action != sheet.treat).all()
+
+    sheet.assign(answer=["1", "lots", "?"]).to_csv("s.csv", index=False)
+    assert "s.csv exists" in dmal("suggest", "--id id --out s.csv").stderr
+    refused = dmal("answer", "s.csv --id id --answers a.csv")
+    assert "Row 3" in refused.stderr and "Row 4" in refused.stderr
+    assert not (tmp_path / "a.csv").exists()
+
+    filled = sheet.assign(answer=["1,5", "", "-2"], unit=sheet.unit.astype(int))
+    filled.to_csv("s.csv", index=False, sep=";")
+    assert "Added 2 answers" in dmal("answer", "s.csv --id id --answers a.csv").stdout
+    saved = (tmp_path / "a.csv").read_bytes()
+    assert "Added 0 answers" in dmal("answer", "s.csv --id id --answers a.csv").stdout
+    assert (tmp_path / "a.csv").read_bytes() == saved
+    assert read("a.csv")[["unit", "value"]].to_numpy().tolist() == [
+        [sheet.unit[0], "1.5"],
+        [sheet.unit[2], "-2"],
+    ]
+
+
+def test_her_text_is_no_formula(dmal, clinic):
+    clinic = clinic.assign(id="=" + clinic.id, ward="@" + clinic.ward + ";=1")
+    clinic.replace("drug", "+drug").to_csv("r.csv", index=False)
+    dmal("suggest", "--id id -n 2 --kind comparison --out s.xlsx")
+    book = openpyxl.load_workbook("s.xlsx")
+    assert book.active["A2"].value.startswith("=")
+    assert "f" not in {cell.data_type for row in book.active for cell in row}
+    book.active.cell(2, [cell.value for cell in book.active[1]].index("answer") + 1, "+Drug")
+    book.save("s.xlsx")
+    assert "Added 1 answer " in dmal("answer", "s.xlsx --id id --answers a.csv").stdout
+    printed = read(io.StringIO(dmal("suggest", "--id id --answers a.csv").stdout))
+    assert printed.ward[0].startswith("'@") and printed.unit[0].startswith("'=")
+    assert read("a.csv").action.tolist() == ["'+drug"]
+
+
+@pytest.mark.parametrize(
+    ("command", "rest", "cause"),
+    [
+        ("decide", "--id idd", "Did you mean 'id'"),
+        ("decide", "--missing age", "age=0,99"),
+        ("decide", "--missing agee=0", "no column 'agee'"),
+        ("decide", "--targets no.csv", "Cannot read no.csv"),
+        ("decide", "--id id --answers no.csv", "no answers file"),
+        ("suggest", "", "needs --id"),
+        ("suggest", "--id id --out no/s.csv", "no folder"),
+        ("suggest", "--id id --costs ward", "is not a number"),
+        ("answer", "r.csv --id id --answers a.csv", "no column 'answer'"),
+    ],
+)
+def test_refusals_have_no_traceback(command, rest, cause, dmal):
+    result = dmal(command, rest)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: ") and cause in result.stderr

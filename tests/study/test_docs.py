@@ -1,0 +1,37 @@
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from dmal_utils.cli import app
+from dmal_utils.study import errors, labels, writing
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def code(page, language):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code("your-own-data.md", "python"), names := {})
+    assert names["study"].decide(names["targets"]).action["Ann"] == 0
+    for line in code("command-line.md", "sh").replace("\\\n", "").splitlines():
+        if line.startswith("#"):
+            pd.read_csv("sheet.csv").assign(answer=[0] + [None] * 9).to_csv("sheet.csv")
+        else:
+            result = CliRunner().invoke(app, shlex.split(line)[1:])
+            assert result.exit_code == 0, result.output
+    assert "2 answers from the expert" in result.stderr
+
+
+@pytest.mark.parametrize("module", [errors, labels, writing])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
+    assert attempted and not failed
