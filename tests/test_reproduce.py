@@ -20,7 +20,9 @@ from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.folder import cleared
 from dmal_utils.reproduce.plan import ReproduceError, plan
 
-PARAMETERS = 'n = 100\nk = [1, "all"]\nnote = ""\nfast = False\nseed = 0\nout = "output"'
+PARAMETERS = (
+    'n = 100\nk = [1, "all"]\nnote = ""\nfast = False\ncolumn = None\nseed = 0\nout = "output"'
+)
 LIMITS = 'from dmal_utils.limits import require\nrequire("n", n, between=(1, 1000))'
 BODY = """
 import os, pathlib, subprocess, sys, time
@@ -68,6 +70,8 @@ def test_parameters_go_to_the_notebooks_that_declare_them(folder):
     first, second = plan(size="quick", given=given, folder=folder)
     assert first.overrides == {"n": 7, "seed": 1, "k": [2, "all"], "note": "007", "fast": True}
     assert second.overrides == first.overrides | {"extra": 0.001}
+    for typed, read in (("2020", "2020"), ("1,2", "1,2"), ("{'age': [0]}", {"age": [0]})):
+        assert plan(given={"column": typed}, folder=folder)[0].overrides == {"column": read}
     assert [job.name for job in plan(only="2,02_second", folder=folder)] == ["02_second"]
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
+from os.path import expanduser
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -47,7 +48,7 @@ def _refuse_to_overwrite(out: Path, jobs: Sequence[Job]) -> None:
     replaced = {file.resolve() for file in files}
     for job in jobs:
         for name, value in job.overrides.items():
-            if isinstance(value, str) and Path(value).expanduser().resolve() in replaced:
+            if isinstance(value, str) and Path(expanduser(value)).resolve() in replaced:
                 raise ReproduceError(
                     f"{name} is {value}, which this run would replace. "
                     "Copy it elsewhere, or choose another --out."

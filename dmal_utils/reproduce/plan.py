@@ -99,7 +99,8 @@ def _tagged(notebook: dict[str, Any], tag: str) -> str:
 
 def _read(name: str, text: str, *, like: Any) -> Any:
     """`text` as a value of the same kind as the default `like`."""
-    if isinstance(like, str):
+    # With no default to go by, a column named 2020 or a label 01 must stay as it was typed.
+    if isinstance(like, str) or (like is None and not text.startswith(("[", "{"))):
         return text
     value = _literal(text)
     if isinstance(like, list | tuple):
@@ -112,7 +113,7 @@ def _read(name: str, text: str, *, like: Any) -> Any:
         return text.lower() == "true"
     if isinstance(like, int | float) and type(value) not in (int, float):
         raise ValueError(f"{name} must be one number, not {text!r}.")
-    return list(value) if isinstance(value, tuple) else value
+    return value
 
 
 def _literal(text: str) -> Any:
