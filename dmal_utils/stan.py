@@ -49,7 +49,7 @@ class StanFit:
 
 
 def available() -> bool:
-    """Whether PyStan is installed. It has no wheel for Windows or for Linux on Arm."""
+    """Whether PyStan is installed. It has wheels for Linux on x86-64 and Apple silicon."""
     return find_spec("httpstan") is not None and find_spec("stan") is not None
 
 
@@ -68,7 +68,7 @@ def sample(
     `options` go to PyStan's `sample`, for example `delta=0.95`.
     """
     if not available():
-        raise RuntimeError("PyStan is not installed. It has no wheel for Windows or Linux on Arm.")
+        raise RuntimeError("PyStan is not installed. It needs Linux on x86-64, or Apple silicon.")
     code = (PROGRAMS / f"{program}.stan").read_text(encoding="utf-8")
     options |= {"num_chains": chains, "num_samples": draws, "num_warmup": warmup}
     reply = _ask_worker((code, dict(data), int(seed), options))

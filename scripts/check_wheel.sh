@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 "$python" -m build --outdir "$scratch/dist" . >/dev/null
 "$python" -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check \
     --constraint requirements.lock "$scratch"/dist/*.whl
 
 mkdir "$scratch/empty"
