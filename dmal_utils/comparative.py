@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import log_ndtr, softmax
 
 from dmal_utils import gp
 from dmal_utils.gaussian import GaussianPosterior, Joint
 from dmal_utils.posterior import Effect
-from dmal_utils.probit import both_below, probit_site
+from dmal_utils.probit import probit_site
 from dmal_utils.questions import Array, Questions, Records
 
 _TOLERANCE = 1e-3  # a sweep that moves no mean or sd by more than this many sds is the last
 _MOST_SWEEPS = 200
-_LEAST_CHANCE = 1e-10  # dividing by less would magnify rounding errors
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(40)
+_REACH = 10.0  # sds of τ that the quadrature covers
 
 
 def fit(records: Records, *, engine: str = "numpy") -> "ComparativePosterior":
@@ -53,30 +54,27 @@ class ComparativePosterior(GaussianPosterior):
     def effect(self, targets: Array) -> Effect:
         """EP's mean and sd, with its P(τ > 0) corrected for the skew that comparisons leave.
 
-        Put each true answer back in place of its site, one at a time, and add up the changes.
+        The density of τ is EP's, times each answer's true likelihood over its site's. That ratio
+        is averaged given τ, for one answer at a time.
         """
         k = len(self.x)
         mean, covariance = self._moments(
             np.concatenate([self.x, targets]), _effects(k + len(targets))
         )
-        variance, cross = covariance.diagonal(), covariance[:k, k:]
-        sd = np.sqrt(variance[k:])
-        gaussian = ndtr(mean[k:] / sd)
-
-        # Row i holds the moments without site i.
-        sign, precision, own = self.sign[:, None], self.precision[:, None], variance[:k, None]
-        without = 1 - precision * own
-        pull = precision * (mean[:k] - self.value)[:, None] / without
-        answer_sd = np.sqrt(own / without + self.noise_sd**2)
-        answer_z = sign * (mean[:k, None] + own * pull) / answer_sd
-        target_sd = np.sqrt(variance[k:] + cross**2 * precision / without)
-        correlation = sign * cross / (without * answer_sd * target_sd)
-        together = both_below(answer_z, (mean[k:] + cross * pull) / target_sd, correlation)
-        chance = ndtr(answer_z)
-        change = together / np.maximum(chance, _LEAST_CHANCE) - gaussian
-        corrected = gaussian + change.sum(axis=0, where=chance > _LEAST_CHANCE)
-        # A sum of changes can overshoot in the tails, and must not make a decision look certain.
-        return Effect(mean[k:], sd, np.clip(corrected, gaussian / 4, 1 - (1 - gaussian) / 4))
+        sd = np.sqrt(covariance.diagonal()[k:])
+        zero = -mean[k:] / sd
+        # Standardised τ (side of zero, node, target), and then a last axis for the answers.
+        width = np.stack([np.minimum(zero, 0) - _REACH, np.maximum(zero, 0) + _REACH]) - zero
+        t = zero + width[:, None] * (1 + _NODES[:, None]) / 2
+        slope = covariance[k:, :k] / sd[:, None]
+        gap = mean[:k] + slope * t[..., None] - self.value
+        variance = covariance.diagonal()[:k] - slope**2
+        without = 1 - self.precision * variance
+        z = (self.value + gap / without) / np.sqrt(variance / without + self.noise_sd**2)
+        log_ratio = log_ndtr(self.sign * z) + self.precision * gap**2 / (2 * without)
+        density = softmax(log_ratio.sum(axis=-1) - t**2 / 2, axis=(0, 1))
+        below, above = np.abs(width) * (_WEIGHTS @ density)
+        return Effect(mean[k:], sd, above / (below + above))
 
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         _require_comparisons(candidates)

@@ -56,9 +56,9 @@ def test_without_comparisons_it_is_the_papers_gp():
     ("x", "answers", "tolerance", "sd_tolerance"),
     [
         ([1.1], [0], 0.01, 0.03),
-        ([0.9, 1.3, -1.0], [0, 0, 0], 0.02, 0.1),
-        ([2.0, 2.0, 2.0, 2.0], [1, 0, 1, 1], 0.02, 0.1),
-        ([3.0] * 12, [1] * 12, 0.03, 0.25),  # EP is too narrow when the same answer piles up.
+        ([0.9, 1.3, -1.0], [0, 0, 0], 0.01, 0.12),
+        ([2.0, 2.0, 2.0, 2.0], [1, 0, 1, 1], 0.01, 0.03),
+        ([3.0] * 12, [1] * 12, 0.025, 0.25),  # EP is too narrow when the same answer piles up.
     ],
     ids=["one", "neighbours", "contradictory", "repeated"],
 )
