@@ -37,10 +37,9 @@ def _lines_agree(stored, fresh, *, absolute, relative, lines):
     for old, new in zip(stored[1::2], fresh[1::2], strict=True):
         is_count = old.isdigit() and new.isdigit()
         allowed = max(absolute, 1) if is_count else absolute + 1e-12
-        old, new = _value(old), _value(new)
-        if not math.isclose(old, new, abs_tol=allowed, rel_tol=relative):
+        if not math.isclose(_value(old), _value(new), abs_tol=allowed, rel_tol=relative):
             return False
-        crossed_zero |= old != new and old * new <= 0
+        crossed_zero |= old != new and _value(old) * _value(new) <= 0
     old_words, new_words = (" ".join(parts[::2]).split() for parts in (stored, fresh))
     # An interval whose end moves across zero, within the tolerance, takes its verdict with it.
     if crossed_zero and {*old_words[-1:], *new_words[-1:]} in _NEIGHBOURING_VERDICTS:
