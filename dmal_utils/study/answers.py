@@ -201,6 +201,9 @@ def _exact_value(cells: Mapping[str, str]) -> float:
         number = Decimal(shown)
         last_digit = Decimal(1).scaleb(int(number.as_tuple().exponent))
         agrees = exact and abs(number - Decimal(exact[1])) <= last_digit * Decimal("0.51")
+        if exact and re.fullmatch(r"-?[0-9]+\.[0-9]{3}", exact[1]):
+            # Where the point separates thousands, a spreadsheet takes 1.234 for 1234.
+            agrees = agrees or number == 1000 * Decimal(exact[1])
     except (InvalidOperation, ValueError):
         agrees = any(map(str.isdigit, shown))  # 3.5 can turn into the third of May
     if not (exact and agrees):

@@ -25,7 +25,7 @@ def open_questions(
         place = cohort.place(answer.row)
         if answer.kind == kind and (kind == "comparison" or answer.action == other[place]):
             free[place] = False
-    for question in as_list(exclude["unit"] if isinstance(exclude, pd.DataFrame) else exclude):
+    for question in exclusions(exclude):
         free[_places(cohort, kind, question)] = False
     places = np.flatnonzero(free)
     prices = _prices(cohort, kind, costs)[places]
@@ -33,6 +33,10 @@ def open_questions(
         unit = cohort.unit_texts[cohort.rows[places[wrong][0]]]
         raise InputError(f"A cost must be above 0, but unit {unit!r} has {prices[wrong][0]:g}.")
     return Questions(places, records.x[places], other[places], kind), prices
+
+
+def exclusions(exclude: Any) -> list[Any]:
+    return as_list(exclude["unit"] if isinstance(exclude, pd.DataFrame) else exclude)
 
 
 def _places(cohort: Cohort, kind: Kind, question: Any) -> list[int]:

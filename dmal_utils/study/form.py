@@ -11,7 +11,7 @@ import ipywidgets as widgets
 import pandas as pd
 
 from dmal_utils.study import plots, wording
-from dmal_utils.study.cohort import as_list
+from dmal_utils.study.candidates import exclusions
 from dmal_utils.study.display import bullets, fields, literal
 from dmal_utils.study.errors import InputError, count
 from dmal_utils.study.files import Source
@@ -27,7 +27,7 @@ class Form(widgets.VBox):
         self, study: Study, targets: Source | None, kind: str, exclude: Any = (), **options: Any
     ) -> None:
         self._study, self._targets, self._kind, self._options = study, targets, kind, options
-        self._skipped = as_list(exclude)
+        self._skipped = exclusions(exclude)
         self._asked: tuple[Any, Any] | None = None
         self._errors: dict[int, tuple[float, float]] = {}
         self._ready_at = self._entered_at = -inf

@@ -14,7 +14,8 @@ def show_unsaved(*objects: object) -> None:
     An editor does not save what is inside a widget. A batch run writes a copy of the notebook to
     a place of her choosing, and has nobody to show a widget to, so there they are plain outputs.
     """
-    in_editor = "JPY_SESSION_NAME" in os.environ or "__vsc_ipynb_file__" in get_ipython().user_ns
+    in_vs_code = "__vsc_ipynb_file__" in getattr(get_ipython(), "user_ns", ())
+    in_editor = in_vs_code or "JPY_SESSION_NAME" in os.environ
     if not in_editor:
         display(*objects)
         return

@@ -125,7 +125,7 @@ class Outcome:
         """Higher is better for the model."""
         return values if self.sign > 0 else (1 - values if self.pair else -values)
 
-    def answer(self, value: object) -> float:
+    def answer(self, value: object, mark: str = ".") -> float:
         """An expert's answer as a number: the outcome, or the chance of `pair`'s second value."""
         if self.pair and (label := self.pair.find(value)) is not None:
             return float(label)
@@ -133,10 +133,10 @@ class Outcome:
         percent = bool(self.pair) and written.endswith("%")
         numerals = Numerals.of(pd.Series([written.removesuffix("%" * percent).strip()]))
         number = float(numerals.values(".")[0]) / (100 if percent else 1)
-        if numerals.ambiguous[0] and "," in written:
+        if numerals.ambiguous[0] and "," in (*written, mark):
             raise InputError(
-                f"{value!r} could hold a decimal comma or a thousands separator. Write "
-                f"{written.replace(',', '.')} or {written.replace(',', '')}."
+                f"{value!r} could hold a decimal mark or a thousands separator. Write "
+                f"{written}0 or {written.replace(',', '').replace('.', '')}."
             )
         if self.pair is None:
             if not np.isfinite(number):

@@ -41,7 +41,8 @@ def read_sheet(cohort: Cohort, source: Source) -> tuple[list[Answer], int]:
     for position in filled:
         row = table.rows[position]
         try:
-            answer = _answer(cohort, stamps, {k: v[position] for k, v in columns.items()})
+            cells = {name: column[position] for name, column in columns.items()}
+            answer = _answer(cohort, stamps, cells, table.mark)
             first, same = answers.setdefault(answer.question, (row, answer))
             if same != answer:
                 raise InputError(f"row {first} gives another answer to the same question.")
@@ -51,7 +52,7 @@ def read_sheet(cohort: Cohort, source: Source) -> tuple[list[Answer], int]:
     return [answer for _, answer in answers.values()], len(table) - len(filled)
 
 
-def _answer(cohort: Cohort, stamps: Stamps, cells: dict[str, str]) -> Answer:
+def _answer(cohort: Cohort, stamps: Stamps, cells: dict[str, str], mark: str) -> Answer:
     kind = cast(Kind, fold(cells["kind"]))
     if kind not in KINDS:
         raise InputError(f"the kind is {cells['kind']!r}, not 'outcome' or 'comparison'.")
@@ -59,4 +60,4 @@ def _answer(cohort: Cohort, stamps: Stamps, cells: dict[str, str]) -> Answer:
     given = cells["answer"].removeprefix("'")
     if kind == "comparison":
         return Answer(kind, row, cohort.actions.index(given))
-    return Answer(kind, row, action, cohort.outcome.answer(given))
+    return Answer(kind, row, action, cohort.outcome.answer(given, mark))

@@ -155,8 +155,11 @@ class Study:
                 f"Not safe, whatever their type_s: {count(unsupported, 'unsupported target')}."
             )
         chosen = candidates[np.array([pick.position for pick in picks], np.intp)]
+        asked = self.cohort.units[self.cohort.rows[chosen.unit]].to_flat_index()
+        if asked.dtype.kind in "iu" and (abs(asked) > 2**53).any():
+            asked = asked.astype(object)  # or taking a row would round the id to a float
         table = {
-            "unit": self.cohort.units[self.cohort.rows[chosen.unit]].to_flat_index(),
+            "unit": asked,
             "action": self._labels(chosen.action),
             "expected_type_s": np.array([pick.mean_type_s for pick in picks]),
         }

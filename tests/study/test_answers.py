@@ -119,6 +119,12 @@ def test_a_mangled_id_still_finds_its_own_row(unit, saved, other, make, clinic, 
     assert make(clinic, answers=path).answers.unit.tolist() == [unit]
 
 
+def test_a_point_taken_for_a_thousands_separator(make, clinic, path):
+    make(answers=path).answer(clinic.id[0], "drug", 1.234)
+    cells(path).assign(value="1234").to_csv(path, index=False, sep=";")
+    assert make(answers=path).answers.value.tolist() == [1.234]
+
+
 def test_answers_survive_other_layouts_and_covariates(answered, make, clinic, path, tmp_path):
     clinic.assign(extra=1).iloc[::-1, ::-1].to_excel(tmp_path / "r.xlsx")
     study = make(tmp_path / "r.xlsx", answers=path, covariates=["extra", "age"], control="drug")

@@ -172,7 +172,7 @@ def test_suggesting_stops_and_says_why(fitted, clinic, cases):
         (lambda s, unit: s.answer(unit, "drug", "high"), "finite number, not 'high'"),
         (lambda s, unit: s.answer(unit, "drug", True), "finite number, not True"),
         (lambda s, unit: s.answer(unit, "drug", np.nan), "finite number, not nan"),
-        (lambda s, unit: s.answer(unit, "drug", "1,234"), "Write 1.234 or 1234"),
+        (lambda s, unit: s.answer(unit, "drug", "1,234"), "Write 1,2340 or 1234"),
         (lambda s, unit: s.compare(unit, "both"), "'both' is not a value"),
         (lambda s, unit: s.undo(), "no answer to undo"),
         (lambda s, unit: s.suggest(n=0), "from 1 to 200"),
