@@ -40,7 +40,7 @@ wheel: $(READY)
 	scripts/check_wheel.sh $(BIN)/python
 
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
+	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks $(ARGS)
 
 notebooks: $(READY)
 	$(BIN)/python scripts/refresh.py $(ONLY)
