@@ -7,8 +7,8 @@ records and of the expert. The optimiser moves u, where θ = softplus(u).
 import math
 
 import numpy as np
-from numba import njit
 
+from dmal_utils.compiled import compiled
 from dmal_utils.gp import JITTER, PRIOR_RATE, PRIOR_SHAPE
 from dmal_utils.lbfgs import minimise
 from dmal_utils.questions import Array, Indices
@@ -25,14 +25,14 @@ def optimise(x: Array, y: Array, source: Indices) -> tuple[Array, float]:
     return _optimise((centred, np.array(y, dtype=float), np.array(source, dtype=np.intp)))
 
 
-@njit(cache=True)
+@compiled()
 def _optimise(data: tuple[Array, Array, Indices]) -> tuple[Array, float]:
     start = np.full(data[0].shape[1] + 3, math.log(math.e - 1))
     free, value = minimise(objective, start, data)
     return _softplus(free), value
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@compiled(fastmath=_FAST)
 def objective(free: Array, data: tuple[Array, Array, Indices]) -> tuple[float, Array]:
     """−log marginal likelihood − Σ[log Gamma(θ) + log dθ/du], and its gradient in u."""
     x, y, source = data
@@ -78,7 +78,7 @@ def objective(free: Array, data: tuple[Array, Array, Indices]) -> tuple[float, A
     return value, gradient
 
 
-@njit(cache=True)
+@compiled()
 def _softplus(free: Array) -> Array:
     theta = np.empty(len(free))
     for k, u in enumerate(free):
@@ -86,7 +86,7 @@ def _softplus(free: Array) -> Array:
     return theta
 
 
-@njit(cache=True, fastmath=_FAST)
+@compiled(fastmath=_FAST)
 def _lower_kernel(scaled: Array, variance: float) -> Array:
     """The kernel below the diagonal, and zeros elsewhere."""
     products = scaled @ scaled.T
@@ -99,7 +99,7 @@ def _lower_kernel(scaled: Array, variance: float) -> Array:
     return kernel
 
 
-@njit(cache=True, fastmath=_FAST, error_model="numpy")
+@compiled(fastmath=_FAST)
 def _invert(matrix: Array) -> tuple[Array, float]:
     """The inverse and log-determinant of a lower triangle, which becomes its Cholesky factor L."""
     n = len(matrix)

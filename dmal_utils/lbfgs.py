@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from dmal_utils.compiled import compiled
 from dmal_utils.questions import Array
 
 # SciPy's defaults, and GPy's limit on evaluations.
@@ -58,7 +59,7 @@ def minimise(
     return x, value
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _dot(a: Array, b: Array) -> float:
     total = 0.0
     for i in range(len(a)):
@@ -66,7 +67,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _direction(gradient: Array, moves: Array, changes: Array, pairs: int) -> Array:
     """−H·gradient by the two-loop recursion, from ring buffers that have taken `pairs` rows."""
     direction, weights = -gradient, np.empty(_MEMORY)
@@ -87,7 +88,7 @@ def _direction(gradient: Array, moves: Array, changes: Array, pairs: int) -> Arr
     return direction
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _line_search(start: Point, trial: Point, search: Any) -> tuple[bool, float, Any]:
     """One round of Moré and Thuente's search: is `trial` accepted, or which step is next?"""
     best, other, bracketed, early, width, older_width = search
@@ -118,12 +119,12 @@ def _line_search(start: Point, trial: Point, search: Any) -> tuple[bool, float, 
     return False, step, (best, other, bracketed, early, width, older_width)
 
 
-@njit(cache=True)
+@compiled()
 def _tilted(point: Point, tilt: float) -> Point:
     return point[0], point[1] - tilt * point[0], point[2] - tilt
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _interpolate(best: Point, trial: Point, other: Point, bracketed: bool) -> float:
     """The next step to try, by Moré and Thuente's four cases."""
     step, span = trial[0], trial[0] - best[0]
@@ -145,7 +146,7 @@ def _interpolate(best: Point, trial: Point, other: Point, bracketed: bool) -> fl
     return min(max(cubic, secant, step + 1.1 * span if best[0] else 0.0), farthest)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _cubic_minimum(a: Point, b: Point) -> float:
     """Where the cubic through two points is least, or NaN if it has no minimum."""
     bend = a[2] + b[2] - 3 * (b[1] - a[1]) / (b[0] - a[0])

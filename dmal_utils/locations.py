@@ -7,3 +7,4 @@ _ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
 
 NOTEBOOKS = _ROOT / "notebooks"
 DATA = _ROOT / "data"
+BENCHMARK_RESULTS = _ROOT / "benchmarks" / "results"

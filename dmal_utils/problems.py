@@ -193,7 +193,7 @@ def simulate(
     if binary:
         mean = ndtr((mean - mean.mean()) / mean.std())
     expected = mean[np.arange(n), action]
-    outcome = 1.0 * (rng.uniform(size=n) < expected) if binary else expected + noise[:n]
+    outcome = (rng.uniform(size=n) < expected).astype(float) if binary else expected + noise[:n]
     return Problem(Records(x[:n], action, outcome), mean[:n], float(noise.std()), x[n:], effect)
 
 

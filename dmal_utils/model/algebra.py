@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmal_utils.model.compiled import compiled
+from dmal_utils.compiled import compiled
 from dmal_utils.model.inputs import Columns
 from dmal_utils.questions import Array
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dmal_utils.model import expert, linear
+from dmal_utils.model import expert, linear, noise
 from dmal_utils.model.algebra import solve_triangular
 from dmal_utils.model.expert import Answers
 from dmal_utils.model.inputs import Columns
@@ -42,6 +42,7 @@ class State:
     terms: Terms = field(default_factory=lambda: np.empty(0, TERM))
     log_scale: Array = field(default_factory=linear.TYPICAL_LOG_SCALE.copy)
     noise_variance: Array = field(default_factory=lambda: np.ones(2))
+    heavy_tails: bool = False
 
 
 Start = tuple[State, int] | None  # one draw of a state, or f = 0
@@ -54,29 +55,39 @@ class Chain:
             columns = np.ascontiguousarray(np.hstack([columns, data.answers.columns.T]))
             contrast = np.vstack([contrast, data.answers.contrast])
         slopes = linear.design(columns, contrast)
-        self.rows = Rows(
-            columns,
-            data.quantiles,
-            slopes,
-            loaded(contrast),
-            data.action,
-            data.outcome,
-            data.binary,
-        )
         state, draw = start or (State(np.zeros((len(slopes), 1))), 0)
+        records = data.action, data.outcome, data.binary, state.heavy_tails
+        self.rows = Rows(columns, data.quantiles, slopes, loaded(contrast), *records)
         value, root = np.resize(data.outcome, len(contrast)), np.ones(len(contrast), np.float32)
         fitted = state.weights[:, draw] @ weighted_design(self.rows, state.terms, value, root)[:-1]
         self.now = Current(state.log_scale.copy(), state.noise_variance.copy(), fitted, value, root)
         self.terms, self.answers, self.rng = state.terms, data.answers, rng
+        self.shift = np.zeros(2)
         resample_records(self.rows, self.now, rng)
         if self.answers:
             self._count_answers(self.answers, integrate=False)
 
     def advance(self, steps: int) -> State:
-        self.terms, weights = advance(self.rows, self.now, self.terms, steps, NEWCOMERS, self.rng)
+        rows, now = self.rows, self.now
+        self.terms, weights = advance(rows, now, self.terms, steps, NEWCOMERS, self.rng)
+        if rows.heavy_tails:
+            weights[[0, len(rows.linear) // 2]] += self.shift[:, None]
+            self.shift = noise.draw_shift(
+                self._residual(), now.noise_variance, rows.action, self.rng
+            )
         if self.answers:
             self._count_answers(self.answers, integrate=not self.answers.sign_only.all())
-        return State(weights, self.terms, self.now.log_scale.copy(), self.now.noise_variance.copy())
+        scales = now.log_scale.copy(), now.noise_variance.copy()
+        return State(weights, self.terms, *scales, rows.heavy_tails)
+
+    def choose_noise(self) -> None:
+        """Switch from Gaussian noise to Student's t if the present residuals call for it."""
+        rows = self.rows
+        if noise.has_heavy_symmetric_tails(rows.outcome, self._residual(), rows.action):
+            self.rows = rows._replace(heavy_tails=True)
+
+    def _residual(self) -> Array:
+        return self.rows.outcome - self.now.fitted[: len(self.rows.outcome)]
 
     def _count_answers(self, answers: Answers, *, integrate: bool) -> None:
         """Draw the expert's type, and set what each answer then counts as.
@@ -85,17 +96,19 @@ class Chain:
         with the weights integrated out, as they are in the step that follows.
         """
         first = len(self.rows.action)
-        truth = self.now.fitted[first:]
+        shift = answers.contrast @ self.shift
+        truth = self.now.fitted[first:] + shift
         kind = expert.draw_type(answers.log_likelihood(truth[None])[:, 0], self.rng)
         perceived = answers.perceived(truth, kind, self.rng)
         if integrate:
-            kind = expert.draw_type(answers.log_evidence(perceived, *self._belief()), self.rng)
+            mean, root = self._belief()
+            kind = expert.draw_type(answers.log_evidence(perceived, mean + shift, root), self.rng)
         signal = max(expert.SIGNAL[kind], 1e-6)
-        self.now.value[first:] = (perceived - answers.offset(kind)) / signal
-        self.now.root[first:] = signal / answers.sd(kind)
+        self.now.value[first:] = (perceived - answers.offset[kind]) / signal - shift
+        self.now.root[first:] = signal / answers.sd[kind]
 
     def _belief(self) -> tuple[Array, Array]:
-        """From the records and terms: the answers' subjects' mean, and a root of their covariance."""
+        """The mean of the answers' subjects and a root of their covariance, given the records."""
         first, root = len(self.rows.action), self.now.root.copy()
         root[first:] = 1
         design = weighted_design(self.rows, self.terms, self.now.value, root)

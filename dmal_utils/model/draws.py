@@ -1,12 +1,15 @@
 """Draws of f from several chains, packed so that they can be evaluated anywhere."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from threading import Event
+from typing import Self
 
 import numpy as np
+import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that limits reach it)
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
@@ -17,14 +20,26 @@ from dmal_utils.model.step import DRAWS_PER_STATE
 from dmal_utils.model.terms import add_terms, loaded
 from dmal_utils.questions import Array
 
-CHAINS = 2
-STATES_PER_CHAIN = 100
+# Many short chains, because one chain tends to keep to one of several good sets of terms.
+CHAINS, STATES_PER_CHAIN = 8, 25
 
 
 @dataclass(frozen=True)
 class Schedule:
-    warm_up: int
+    """A state is kept every `thinning` steps, once `warm_up` states have been dropped."""
+
     thinning: int
+    warm_up: int = 15
+
+    @classmethod
+    def of(cls, data: Data, effort: int) -> Self:
+        """More records reveal more terms, which take longer to find; huge tables must save time."""
+        thinning = np.interp(np.log10(len(data.action)), [2.3, 3, 4, 5], [3, 6, 6, 3])
+        return cls(effort * round(thinning * (1.5 if data.binary else 1)))
+
+    def resumed(self) -> Self:
+        """For chains that start from draws of nearly the right posterior."""
+        return replace(self, thinning=max(2, self.thinning // 3), warm_up=3)
 
 
 class Draws:
@@ -49,15 +64,8 @@ class Draws:
         values = self._slopes @ linear.design(columns, contrast)
         by_state = values.reshape(len(self.states), DRAWS_PER_STATE, len(contrast))
         columns = np.ascontiguousarray(columns)
-        add_terms(
-            by_state,
-            self._terms,
-            self._state,
-            self._weights,
-            columns,
-            self._quantiles,
-            loaded(contrast),
-        )
+        terms = self._terms, self._state, self._weights
+        add_terms(by_state, *terms, columns, self._quantiles, loaded(contrast))
         return values
 
 
@@ -71,31 +79,30 @@ def sample(
 ) -> Draws:
     """Run one chain from each start."""
     steps = schedule.warm_up + STATES_PER_CHAIN
-    bar = (
-        tqdm(total=steps * len(starts), desc="Fitting", delay=2, leave=False) if progress else None
-    )
+    bar = tqdm(total=steps * len(starts), delay=2, leave=False, disable=not progress)
     stop = Event()
+    # As many threads as BLAS is allowed, so that a worker which is held to one stays with one.
+    threads = min([os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
 
     def run(start: Start, seed: np.random.SeedSequence) -> list[State]:
         chain, kept = Chain(data, start, np.random.default_rng(seed)), []
-        for _ in range(steps):
+        for step in range(steps):
             if stop.is_set():
                 break
+            if start is None and step == schedule.warm_up // 2:
+                chain.choose_noise()
             kept.append(chain.advance(schedule.thinning))
-            if bar is not None:
-                bar.update()
+            bar.update()
         return kept[schedule.warm_up :]
 
-    with _blas().limit(limits=1), ThreadPoolExecutor(len(starts)) as pool:
+    with bar, _blas().limit(limits=1), ThreadPoolExecutor(min(len(starts), threads)) as pool:
         try:
             chains = list(pool.map(run, starts, seed.spawn(len(starts))))
         finally:
             stop.set()  # so that Ctrl-C need not wait for the chains
-            if bar is not None:
-                bar.close()
     return Draws([state for chain in chains for state in chain], data.quantiles)
 
 
 @cache
 def _blas() -> ThreadpoolController:
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -8,6 +8,7 @@ and reports that value, or its sign. Her type is one row of a grid, with a poste
 """
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -21,23 +22,23 @@ from dmal_utils.questions import Array
 
 
 def _types() -> Array:
-    noises = {0.04: 0.2, 0.08: 0.25, 0.16: 0.22, 0.32: 0.16, 0.64: 0.11, 1.3: 0.06}
-    anchorings = {0.0: 0.88, 0.35: 0.06, 0.7: 0.06}
+    noises = {0.04: 0.35, 0.08: 0.3, 0.16: 0.17, 0.32: 0.1, 0.64: 0.05, 1.3: 0.03}
+    anchorings = {0.0: 0.96, 0.4: 0.02, 0.7: 0.02}
     # Optimism about each action: none, or the same about both, or about one alone.
-    leanings = {(0.0, 0.0): 0.82} | {
-        (size * first, size * second): 0.01
+    leanings = {(0.0, 0.0): 0.91} | {
+        (size * first, size * second): 0.005
         for size, (first, second) in product(
             [-1, -0.5, -0.2, 0.2, 0.5, 1], [(1, 1), (1, 0), (0, 1)]
         )
     }
     informed = [
-        (1 - anchoring, anchoring, *lean, noise, 0.94 * a * b * c)
+        (1 - anchoring, anchoring, *lean, noise, 0.97 * a * b * c)
         for (noise, a), (anchoring, b), (lean, c) in product(
             noises.items(), anchorings.items(), leanings.items()
         )
     ]
-    guessing = [(0, 0, 0, 0, noise, 0.01) for noise in (0.5, 1, 1.5, 3, 30)]
-    return np.array([*informed, *guessing, (0, 1, 0, 0, 0.1, 0.01)])
+    guessing = [(0, 0, 0, 0, noise, 0.005) for noise in (0.5, 1, 1.5, 3, 30)]
+    return np.array([*informed, *guessing, (0, 1, 0, 0, 0.1, 0.005)])
 
 
 _TYPES = _types()
@@ -68,43 +69,49 @@ class Answers:
             *(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
         )
 
-    def offset(self, kind: int | slice = slice(None)) -> Array:
+    @cached_property
+    def offset(self) -> Array:
         """What each type of expert adds to each answer: (types, answers)."""
-        return np.multiply.outer(ANCHORING[kind], self.anchor) + OPTIMISM[kind] @ self.contrast.T
+        return np.outer(ANCHORING, self.anchor) + OPTIMISM @ self.contrast.T
 
-    def sd(self, kind: int | slice = slice(None)) -> Array:
-        return np.sqrt(np.add.outer(NOISE[kind] ** 2, self.scatter))
+    @cached_property
+    def sd(self) -> Array:
+        return np.sqrt(np.add.outer(NOISE**2, self.scatter))
+
+    @cached_property
+    def _quadratic(self) -> tuple[Array, Array]:
+        """The log-likelihood of the values: its weights on (truth, truth²), and its constant."""
+        precision, gap = np.where(self.sign_only, 0, self.sd**-2), self.value - self.offset
+        weights = [SIGNAL[:, None] * precision * gap, -(SIGNAL[:, None] ** 2) * precision / 2]
+        constant = -(precision * gap**2 / 2 + ~self.sign_only * np.log(self.sd)).sum(axis=1)
+        return np.hstack(weights), constant[:, None]
 
     def log_likelihood(self, truth: Array) -> Array:
         """Of all the answers, for each type and each draw of the `truth` (draws, answers)."""
-        offset, sd = self.offset(), self.sd()
-        precision = np.where(self.sign_only, 0, sd**-2)
-        gap = self.value - offset
-        total = (
-            SIGNAL[:, None] * ((precision * gap) @ truth.T)
-            - SIGNAL[:, None] ** 2 * (precision @ truth.T**2) / 2
-            - (precision * gap**2 / 2 + ~self.sign_only * np.log(sd)).sum(axis=1, keepdims=True)
-        )
+        weights, constant = self._quadratic
+        total = weights @ np.hstack([truth, truth**2]).T + constant
         signs = np.flatnonzero(self.sign_only)
-        for some in np.array_split(signs, 1 + len(signs) * len(truth) // 4000):
-            perceived = SIGNAL[:, None, None] * truth[:, some] + offset[:, None, some]
-            total += log_ndtr(perceived * (self.value / sd)[:, None, some]).sum(axis=2)
+        at_once = max(1, 4000 // len(truth))
+        for start in range(0, len(signs), at_once):
+            some = signs[start : start + at_once]
+            perceived = SIGNAL[:, None, None] * truth[:, some] + self.offset[:, None, some]
+            total += log_ndtr(perceived * (self.value[some] / self.sd[:, None, some])).sum(axis=2)
         return total
 
     def perceived(self, truth: Array, kind: int, rng: np.random.Generator) -> Array:
         """The values themselves, and for each sign a draw of the value behind it."""
-        sd = self.sd(kind)
-        mean = (SIGNAL[kind] * truth + self.offset(kind)) / sd
+        sd = self.sd[kind]
+        mean = (SIGNAL[kind] * truth + self.offset[kind]) / sd
         return np.where(self.sign_only, sd * with_sign(mean, np.sign(self.value), rng), self.value)
 
     def log_evidence(self, perceived: Array, mean: Array, root: Array) -> Array:
         """Of each type, when the truth is N(mean, root·rootᵀ) and so is integrated out."""
         total = np.empty(len(NOISE))
-        gaps = perceived - self.offset() - np.outer(SIGNAL, mean)
+        gaps = perceived - self.offset - np.outer(SIGNAL, mean)
         # One decomposition serves all types, unless `scatter` differs between the answers.
         shared = np.ptp(self.scatter) == 0
         for kinds in [slice(None)] if shared else [noise == NOISE for noise in np.unique(NOISE)]:
-            sd = self.sd()[kinds]
+            sd = self.sd[kinds]
             basis, singular, _ = np.linalg.svd(root / sd[0, :, None], full_matrices=False)
             extra = np.outer(SIGNAL[kinds] * sd[0, 0] / sd[:, 0], singular) ** 2
             whitened = gaps[kinds] / sd

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from dmal_utils.questions import Array, Indices, Records
 
@@ -12,6 +13,7 @@ Columns = NDArray[np.float32]  # (columns, rows), so that a column is contiguous
 
 MOST_LEVELS = 200  # over all categorical covariates; the rarest beyond it count as unseen
 _QUANTILES = np.linspace(0, 1, 513)
+_SKEWED, _SCORES = 1.5, np.linspace(-2.5, 2.5, 21)
 _MARGIN = 0.5  # trends continue this many standard deviations past the records, then level off
 
 
@@ -19,7 +21,8 @@ _MARGIN = 0.5  # trends continue this many standard deviations past the records,
 class Encoder:
     """Column j is covariate `source[j]`, or whether that equals `level[j]` unless this is NaN.
 
-    One more column, the last, is a linear score of how likely the unit was to be treated.
+    A very `skewed` column is given a second time as normal scores, interpolated between its
+    `knots`. The last column is a linear score of how likely the unit was to be treated.
     """
 
     source: Indices
@@ -28,6 +31,8 @@ class Encoder:
     sd: Array
     low: Array
     high: Array
+    skewed: Indices
+    knots: Array
     propensity: Array
 
     @classmethod
@@ -45,15 +50,20 @@ class Encoder:
         low, high = values.min(axis=0), values.max(axis=0)
         # An infinite sd turns a constant column into zeros.
         mean, sd = values.mean(axis=0), np.where(high > low, values.std(axis=0), np.inf)
-        propensity = _propensity_weights((values - mean) / sd, records.action)
-        return cls(source, level, mean, sd, low, high, propensity)
+        z = (values - mean) / sd
+        two_valued = ((values == low) | (values == high)).all(axis=0)
+        skewed = np.flatnonzero((np.abs((z * z * z).mean(axis=0)) > _SKEWED) & ~two_valued)
+        knots = np.array([np.quantile(z[:, j], ndtr(_SCORES)) for j in skewed])
+        propensity = _propensity_weights(z, records.action)
+        return cls(source, level, mean, sd, low, high, skewed, knots, propensity)
 
     def columns(self, x: Array) -> Columns:
         values = _values(x, self.source, self.level)
         z = np.clip(values, self.low - _MARGIN * self.sd, self.high + _MARGIN * self.sd) - self.mean
-        z = (z / self.sd)[:, np.isfinite(self.sd)]
-        score = z @ self.propensity[np.isfinite(self.sd)]
-        return np.ascontiguousarray(np.vstack([z.T, score]), dtype=np.float32)
+        z = z.T / self.sd[:, None]
+        scores = [_normal_scores(*each) for each in zip(z[self.skewed], self.knots, strict=True)]
+        stacked = np.vstack([z[np.isfinite(self.sd)], *scores, self.propensity @ z])
+        return np.ascontiguousarray(stacked, dtype=np.float32)
 
     def novelty(self, x: Array) -> Array:
         """How far each row lies outside the records, in standard deviations.
@@ -76,6 +86,12 @@ def quantiles(columns: Columns) -> Array:
 
 def _values(x: Array, source: Indices, level: Array) -> Array:
     return np.where(np.isnan(level), x[:, source], x[:, source] == level)
+
+
+def _normal_scores(values: Array, knots: Array) -> Array:
+    """Tied knots share their mean score, so that negating a column negates its scores."""
+    distinct, which = np.unique_inverse(knots)
+    return np.interp(values, distinct, np.bincount(which, _SCORES) / np.bincount(which))
 
 
 def _propensity_weights(z: Array, action: Indices) -> Array:

@@ -6,7 +6,7 @@ share their slopes, and are sampled with the weights integrated out.
 
 import numpy as np
 
-from dmal_utils.model.compiled import compiled
+from dmal_utils.compiled import compiled
 from dmal_utils.model.inputs import Columns
 from dmal_utils.model.terms import LOADINGS
 from dmal_utils.questions import Array
@@ -43,7 +43,7 @@ def add_prior(table: Array, log_scale: Array, width: int) -> float:
 
 
 @compiled()
-def _factor(table: Array, log_scale: Array, width: int) -> tuple[Array, float]:
+def _factor(table: Array, log_scale: Array, width: int) -> tuple[np.ndarray, float]:
     """The Cholesky factor with the prior added, and the scales' log posterior."""
     table = table.copy()
     log_posterior = add_prior(table, log_scale, width)

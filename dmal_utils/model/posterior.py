@@ -18,8 +18,7 @@ from dmal_utils.model.step import DRAWS_PER_STATE
 from dmal_utils.posterior import Effect
 from dmal_utils.questions import Array, Questions, Records, comparisons
 
-SCHEDULE = Schedule(warm_up=20, thinning=4)
-FEWEST_EFFECTIVE_DRAWS = 500
+FEWEST_EFFECTIVE_DRAWS = 400
 _BLOCK = 512  # rows evaluated at once
 _NOVELTY_SD = 0.7
 
@@ -30,27 +29,27 @@ def fit(
     binary: bool = False,
     categorical: ArrayLike | None = None,
     seed: int = 0,
+    effort: int = 1,
     progress: bool = False,
 ) -> "SampledPosterior":
     """The posterior given the records alone.
 
     A `binary` outcome is 0 or 1. `categorical` marks the covariates that hold codes of levels.
+    `effort` multiplies the length of the chains.
     """
     if not (np.isfinite(records.x).all() and np.isfinite(records.outcome).all()):
         raise ValueError("The covariates and outcomes must be finite numbers.")
     if binary and not np.isin(records.outcome, (0, 1)).all():
         raise ValueError("A binary outcome must be 0 or 1.")
-    mask = (
-        np.zeros(records.x.shape[1], bool) if categorical is None else np.array(categorical, bool)
-    )
-    encoder = Encoder.of(records, mask)
+    mask = np.zeros(records.x.shape[1]) if categorical is None else np.asarray(categorical)
+    encoder = Encoder.of(records, mask.astype(bool))
     columns = encoder.columns(records.x)
     centre, unit = (0.5, 0.5) if binary else (records.outcome.mean(), records.outcome.std() or 1.0)
     outcome = (records.outcome.astype(float) - centre) / unit
     data = Data(columns, quantiles(columns), records.action.astype(np.intp), outcome, bool(binary))
-    seeds = np.random.SeedSequence(seed)
-    draws = sample(data, [None] * CHAINS, SCHEDULE, seeds, progress=progress)
-    return SampledPosterior(records, encoder, centre, unit, data, seed, draws)
+    seeds, schedule = np.random.SeedSequence(seed), Schedule.of(data, effort)
+    draws = sample(data, [None] * CHAINS, schedule, seeds, progress=progress)
+    return SampledPosterior(records, encoder, centre, unit, data, seed, schedule, draws)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +66,7 @@ class SampledPosterior(GaussianPosterior):
     unit: float
     data: Data
     seed: int
+    schedule: Schedule
     draws: Draws
     sampled: Array | float = 0.0
     later: Array | float = 0.0
@@ -90,9 +90,23 @@ class SampledPosterior(GaussianPosterior):
     def effective_draws(self) -> float:
         return float(1 / (self.weights @ self.weights))
 
+    @property
+    def expert_noise(self) -> float:
+        """The typical error of an answer: in the outcome's units, or probits if that is binary."""
+        return self._scale * float(np.exp(self._chances[1] @ np.log(expert.NOISE)))
+
+    @property
+    def _scale(self) -> float:
+        return 1.0 if self.data.binary else self.unit
+
     def effect(self, targets: Array) -> Effect:
         blocks = [targets[start : start + _BLOCK] for start in range(0, len(targets), _BLOCK)]
         return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, blocks)]))
+
+    def chains(self, targets: Array) -> Array:
+        """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
+        values = self._values(comparisons(targets))[::DRAWS_PER_STATE]
+        return values.reshape(CHAINS, -1, len(targets)).astype(float)
 
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         """On the standardised scale, or the probit scale for a binary outcome."""
@@ -101,16 +115,15 @@ class SampledPosterior(GaussianPosterior):
         if about.kind == "comparison":
             # So that the look-ahead starts from the Type S error that `effect` reports.
             mean = np.sqrt(variance) * ndtri(self._p_positive(values))
-        weighted = deviations * np.float32(self.weights)[:, None]
+        weighted = deviations * self.weights.astype(np.float32)[:, None]
         parts = [np.empty((0, 2 + len(about)))]
         for start in range(0, len(candidates), _BLOCK):
             block = self._moments(self._values(candidates[start : start + _BLOCK], novel=False))
             parts.append(np.column_stack([block[0], block[2], block[1].T @ weighted]))
         stacked = np.vstack(parts)
-        noise = np.exp(2 * self._chances[1] @ np.log(expert.NOISE))
         return Joint(
             stacked[:, 0],
-            stacked[:, 1] + noise,
+            stacked[:, 1] + (self.expert_noise / self._scale) ** 2,
             mean,
             variance,
             stacked[:, 2:],
@@ -128,9 +141,13 @@ class SampledPosterior(GaussianPosterior):
         if reweighted.effective_draws >= FEWEST_EFFECTIVE_DRAWS:
             return reweighted
         seeds = np.random.SeedSequence([self.seed, len(known)])
-        picked = np.random.default_rng(seeds).choice(len(self.draws), CHAINS, p=reweighted.weights)
+        # Evenly spaced picks keep as many of the old chains alive as their weights allow.
+        shares = (np.arange(CHAINS) + np.random.default_rng(seeds).uniform()) / CHAINS
+        picked = np.searchsorted(np.cumsum(reweighted.weights)[:-1], shares)
         starts = [(self.draws.states[k // DRAWS_PER_STATE], k % DRAWS_PER_STATE) for k in picked]
-        draws = sample(reweighted.data, starts, replace(SCHEDULE, warm_up=10), seeds)
+        near = reweighted.effective_draws >= FEWEST_EFFECTIVE_DRAWS / 20
+        schedule = self.schedule.resumed() if near else self.schedule
+        draws = sample(reweighted.data, starts, schedule, seeds)
         sampled = known.log_likelihood(self._subjects(draws, known))
         return replace(reweighted, draws=draws, sampled=sampled, later=0.0)
 
@@ -163,11 +180,11 @@ class SampledPosterior(GaussianPosterior):
             np.where(sign_only, 2 * answers - 1, value.clip(-1e3, 1e3)),
             sign_only,
             anchor,
-            1.0 * (sign_only & (not comparison)),
+            (sign_only & (not comparison)).astype(float),
         )
 
     def _values(self, questions: Questions, *, novel: bool = True) -> Columns:
-        """The questions' subjects (draws, questions), with an unknown effect outside the records."""
+        """The subjects (draws, questions), with an unknown effect outside the records."""
         values = self.draws.at(self.encoder.columns(questions.x), questions.contrast)
         novelty = self.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
         if novel and novelty.any():
@@ -184,16 +201,15 @@ class SampledPosterior(GaussianPosterior):
             middle = self.draws.at(self.encoder.columns(targets), np.full((len(targets), 2), 0.5))
             values = ndtr(middle + values / 2) - ndtr(middle - values / 2)
         mean, _, variance = self._moments(values)
-        unit = 1.0 if self.data.binary else self.unit
-        return np.array([unit * mean, unit * np.sqrt(variance), p_positive])
+        return np.array([self._scale * mean, self._scale * np.sqrt(variance), p_positive])
 
     def _moments(self, values: Columns) -> tuple[Array, Columns, Array]:
-        weights = np.float32(self.weights)
+        weights = self.weights.astype(np.float32)
         mean = weights @ values
         deviations = values - mean
         return mean.astype(float), deviations, (weights @ deviations**2).astype(float) + 1e-20
 
     def _p_positive(self, values: Columns) -> Array:
         floor = 0.5 / self.effective_draws
-        share = np.float32(self.weights) @ (values > 0).astype(np.float32)
+        share = self.weights.astype(np.float32) @ (values > 0).astype(np.float32)
         return share.astype(float).clip(floor, 1 - floor)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmal_utils.model.compiled import compiled
+from dmal_utils.compiled import compiled
 from dmal_utils.model.terms import SLOTS, SUM_OF_TWO, TERM, Terms
 from dmal_utils.questions import Array
 

@@ -7,7 +7,7 @@ model's terms are swept (Goodnight, 1979), each term's Bayes factor can be read 
 import numpy as np
 from numpy.typing import NDArray
 
-from dmal_utils.model.compiled import compiled
+from dmal_utils.compiled import compiled
 from dmal_utils.questions import Array
 
 MOST_TERMS = 200

@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmal_utils.compiled import compiled
 from dmal_utils.model.algebra import part, products, solve_triangular
-from dmal_utils.model.compiled import compiled
 from dmal_utils.model.inputs import Columns
 from dmal_utils.model.linear import add_prior, resample_scales
-from dmal_utils.model.noise import resample_variance, with_sign
+from dmal_utils.model.noise import resample_precisions, with_sign
 from dmal_utils.model.prior import propose
 from dmal_utils.model.selection import select
 from dmal_utils.model.terms import Terms, fill_design
 from dmal_utils.questions import Array, Indices
 
 DRAWS_PER_STATE = 10
-# Single precision makes the product twice as fast. This ridge outweighs its rounding error.
-_RIDGE = 1e-5
+# Single precision makes the product twice as fast. The ridge outweighs its rounding error,
+# provided that the dither keeps equal rows from all rounding the same way.
+_RIDGE, _DITHER = 3e-5, 2e-3
 
 
 class Rows(NamedTuple):
@@ -33,6 +34,7 @@ class Rows(NamedTuple):
     action: Indices
     outcome: Array
     binary: bool
+    heavy_tails: bool
 
 
 class Current(NamedTuple):
@@ -101,13 +103,16 @@ def _draw_weights(factor: Array, rng: np.random.Generator) -> Array:
 @compiled()
 def resample_records(rows: Rows, now: Current, rng: np.random.Generator) -> None:
     if rows.binary:
+        precisions = np.ones(len(rows.outcome))
         for i, latent in enumerate(with_sign(now.fitted, rows.outcome, rng)):
             now.value[i] = latent
     else:
-        resample_variance(now.noise_variance, rows.outcome, now.fitted, rows.action, rng)
-        root = 1 / np.sqrt(now.noise_variance)
-        for i in range(len(rows.action)):
-            now.root[i] = root[rows.action[i]]
+        residual = rows.outcome - now.fitted[: len(rows.outcome)]
+        precisions = resample_precisions(
+            now.noise_variance, residual, rows.action, rows.heavy_tails, rng
+        )
+    for i, precision in enumerate(precisions):
+        now.root[i] = np.sqrt(precision) * (1 + _DITHER * (rng.random() - 0.5))
 
 
 @compiled()

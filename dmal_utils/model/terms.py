@@ -6,7 +6,7 @@ With t = rate·(column − centre), a term is shape(t), a product of such factor
 import numpy as np
 from numpy.typing import NDArray
 
-from dmal_utils.model.compiled import compiled
+from dmal_utils.compiled import compiled
 from dmal_utils.model.inputs import Columns
 from dmal_utils.questions import Array
 
