@@ -43,7 +43,7 @@ def execute(
     at_once = 1 if one_core else min(len(jobs), 2)
     running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
     seconds, failed = {}, []
-    with TemporaryDirectory(prefix="dmal") as folder:
+    with TemporaryDirectory(prefix="dmal", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         environment = (_ONE_THREAD if at_once > 1 else {}) | _environment(scratch, scheduler)
         try:
@@ -81,6 +81,7 @@ def _environment(scratch: Path, scheduler: str | None) -> dict[str, str]:
         "JUPYTER_PATH": path,
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "PYTHONSAFEPATH": "1",  # A random.py in the user's folder must not replace Python's.
+        "TMPDIR": str(scratch),  # A kernel that is killed cannot clear up after itself.
         SCHEDULER_VARIABLE: scheduler or "",
     }
 
