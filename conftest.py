@@ -11,8 +11,9 @@ from functools import partial
 
 from nbval.plugin import IPyNbCell
 
-# "lines" maps a word to the absolute tolerance of the lines that hold it.
-TOLERANCE = {"absolute": 0.02, "relative": 0.05, "lines": {}}
+# "lines" maps a word to the absolute tolerance of the lines that hold it. "thresholds" are those
+# of the cell's claims.
+TOLERANCE = {"absolute": 0.02, "relative": 0.05, "lines": {}, "thresholds": [0]}
 
 _NUMBER = re.compile(r"((?<![\w.])[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?%?)")
 _NEIGHBOURING_VERDICTS = ({"yes", "inconclusive"}, {"no", "inconclusive"})
@@ -27,22 +28,23 @@ def pytest_collection_modifyitems(items):
             item.cell.execution_count = item.cell.execution_count or 0
 
 
-def _lines_agree(stored, fresh, *, absolute, relative, lines):
+def _lines_agree(stored, fresh, *, absolute, relative, lines, thresholds):
     """Whether two lines have the same words, and numbers that are within the tolerance."""
     absolute = next((own for word, own in lines.items() if word in stored), absolute)
     stored, fresh = _NUMBER.split(stored), _NUMBER.split(fresh)
     if len(stored) != len(fresh):
         return False
-    crossed_zero = False
+    crossed = False
     for old, new in zip(stored[1::2], fresh[1::2], strict=True):
         is_count = old.isdigit() and new.isdigit()
         allowed = max(absolute, 1) if is_count else absolute + 1e-12
         if not math.isclose(_value(old), _value(new), abs_tol=allowed, rel_tol=relative):
             return False
-        crossed_zero |= old != new and _value(old) * _value(new) <= 0
+        low, high = sorted([_value(old), _value(new)])
+        crossed |= old != new and any(low <= each <= high for each in thresholds)
     old_words, new_words = (" ".join(parts[::2]).split() for parts in (stored, fresh))
-    # An interval whose end moves across zero, within the tolerance, takes its verdict with it.
-    if crossed_zero and {*old_words[-1:], *new_words[-1:]} in _NEIGHBOURING_VERDICTS:
+    # An interval whose end crosses a threshold, within the tolerance, takes its verdict with it.
+    if crossed and {*old_words[-1:], *new_words[-1:]} in _NEIGHBOURING_VERDICTS:
         return old_words[:-1] == new_words[:-1]
     return old_words == new_words
 

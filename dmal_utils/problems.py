@@ -135,7 +135,7 @@ def poor_overlap(rng: Generator, rows: int) -> World:
 
 Generate = Callable[[Generator, int], World]
 
-# Each with its number of records. The defaults were fixed without a look at the second group.
+# Each with its number of records. No default of the model was tuned to the second group.
 TUNED: dict[str, tuple[Generate, int]] = {
     "sigmoid": (sigmoid, 30),
     "IHDP B": (ihdp_b, 100),
@@ -145,14 +145,14 @@ TUNED: dict[str, tuple[Generate, int]] = {
     "Nie-Wager B": (nie_wager_b, 200),
     "Nie-Wager C": (nie_wager_c, 200),
     "Nie-Wager D": (nie_wager_d, 200),
+    "interactions": (interactions, 200),
+    "poor overlap": (poor_overlap, 150),
 }
 HELD_OUT: dict[str, tuple[Generate, int]] = {
     "staircase": (staircase, 200),
     "waves": (waves, 200),
-    "interactions": (interactions, 200),
     "skewed": (skewed, 150),
     "heavy tails": (heavy_tails, 200),
-    "poor overlap": (poor_overlap, 150),
 }
 SUITE = TUNED | HELD_OUT
 

@@ -76,7 +76,8 @@ class Chain:
                 self._residual(), now.noise_variance, rows.action, self.rng
             )
         if self.answers:
-            self._count_answers(self.answers, integrate=not self.answers.sign_only.all())
+            integrate = not self.answers.sign_only.all() and self.rng.random() < 0.5  # it is slow
+            self._count_answers(self.answers, integrate=integrate)
         scales = now.log_scale.copy(), now.noise_variance.copy()
         return State(weights, self.terms, *scales, rows.heavy_tails)
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from functools import cache
 from threading import Event
 from typing import Self
@@ -22,6 +22,8 @@ from dmal_utils.questions import Array
 
 # Many short chains, because one chain tends to keep to one of several good sets of terms.
 CHAINS, STATES_PER_CHAIN = 8, 25
+# By the number of records, for a continuous outcome and for a binary one, which mixes slower.
+_LOG_ROWS, _THINNING = [2.3, 2.7, 3, 4, 5], ([3, 5, 6, 6, 4], [4, 6, 12, 20, 5])
 
 
 @dataclass(frozen=True)
@@ -29,17 +31,18 @@ class Schedule:
     """A state is kept every `thinning` steps, once `warm_up` states have been dropped."""
 
     thinning: int
-    warm_up: int = 15
+    warm_up: int
 
     @classmethod
-    def of(cls, data: Data, effort: int) -> Self:
+    def afresh(cls, data: Data, effort: int) -> Self:
         """More records reveal more terms, which take longer to find; huge tables must save time."""
-        thinning = np.interp(np.log10(len(data.action)), [2.3, 3, 4, 5], [3, 6, 6, 3])
-        return cls(effort * round(thinning * (1.5 if data.binary else 1)))
+        steps = np.interp(np.log10(len(data.action)), _LOG_ROWS, _THINNING[data.binary])
+        return cls(effort * round(steps), warm_up=15)
 
-    def resumed(self) -> Self:
+    @classmethod
+    def resumed(cls, effort: int) -> Self:
         """For chains that start from draws of nearly the right posterior."""
-        return replace(self, thinning=max(2, self.thinning // 3), warm_up=3)
+        return cls(effort * 2, warm_up=3)
 
 
 class Draws:
@@ -82,7 +85,7 @@ def sample(
     bar = tqdm(total=steps * len(starts), delay=2, leave=False, disable=not progress)
     stop = Event()
     # As many threads as BLAS is allowed, so that a worker which is held to one stays with one.
-    threads = min([os.cpu_count() or 1, *(library["num_threads"] for library in _blas().info())])
+    threads = min([os.cpu_count() or 1, *(library["num_threads"] for library in blas().info())])
 
     def run(start: Start, seed: np.random.SeedSequence) -> list[State]:
         chain, kept = Chain(data, start, np.random.default_rng(seed)), []
@@ -95,14 +98,18 @@ def sample(
             bar.update()
         return kept[schedule.warm_up :]
 
-    with bar, _blas().limit(limits=1), ThreadPoolExecutor(min(len(starts), threads)) as pool:
+    with bar, blas().limit(limits=1), ThreadPoolExecutor(min(len(starts), threads)) as pool:
         try:
-            chains = list(pool.map(run, starts, seed.spawn(len(starts))))
+            seeds = seed.spawn(len(starts))
+            chains = [pool.submit(run, *each) for each in zip(starts, seeds, strict=True)]
+            while wait(chains, timeout=1).not_done:
+                bar.update(0)  # shows the bar during the first call, which compiles
         finally:
             stop.set()  # so that Ctrl-C need not wait for the chains
-    return Draws([state for chain in chains for state in chain], data.quantiles)
+    return Draws([state for chain in chains for state in chain.result()], data.quantiles)
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def blas() -> ThreadpoolController:
+    """Its threads spin for a while after each product, which takes cores from the chains."""
     return ThreadpoolController().select(user_api="blas")

@@ -12,6 +12,7 @@ from dmal_utils.questions import Array, Indices, Records
 Columns = NDArray[np.float32]  # (columns, rows), so that a column is contiguous
 
 MOST_LEVELS = 200  # over all categorical covariates; the rarest beyond it count as unseen
+IMBALANCE_COLUMNS = 2
 _QUANTILES = np.linspace(0, 1, 513)
 _SKEWED, _SCORES = 1.5, np.linspace(-2.5, 2.5, 21)
 _MARGIN = 0.5  # trends continue this many standard deviations past the records, then level off
@@ -22,7 +23,9 @@ class Encoder:
     """Column j is covariate `source[j]`, or whether that equals `level[j]` unless this is NaN.
 
     A very `skewed` column is given a second time as normal scores, interpolated between its
-    `knots`. The last column is a linear score of how likely the unit was to be treated.
+    `knots`. Then comes a linear score of how likely the unit was to be treated. The last
+    `IMBALANCE_COLUMNS` are that score and its size, times the cube of the `imbalance`, so that
+    they count only where the score all but separates the actions.
     """
 
     source: Indices
@@ -34,6 +37,7 @@ class Encoder:
     skewed: Indices
     knots: Array
     propensity: Array
+    imbalance: float
 
     @classmethod
     def of(cls, records: Records, categorical: NDArray[np.bool_]) -> Self:
@@ -54,15 +58,18 @@ class Encoder:
         two_valued = ((values == low) | (values == high)).all(axis=0)
         skewed = np.flatnonzero((np.abs((z * z * z).mean(axis=0)) > _SKEWED) & ~two_valued)
         knots = np.array([np.quantile(z[:, j], ndtr(_SCORES)) for j in skewed])
-        propensity = _propensity_weights(z, records.action)
-        return cls(source, level, mean, sd, low, high, skewed, knots, propensity)
+        return cls(
+            source, level, mean, sd, low, high, skewed, knots, *_propensity(z, records.action)
+        )
 
     def columns(self, x: Array) -> Columns:
         values = _values(x, self.source, self.level)
         z = np.clip(values, self.low - _MARGIN * self.sd, self.high + _MARGIN * self.sd) - self.mean
         z = z.T / self.sd[:, None]
         scores = [_normal_scores(*each) for each in zip(z[self.skewed], self.knots, strict=True)]
-        stacked = np.vstack([z[np.isfinite(self.sd)], *scores, self.propensity @ z])
+        propensity = self.propensity @ z
+        unbalanced = self.imbalance**3 * np.array([propensity, np.hypot(propensity, 0.5) - 1])
+        stacked = np.vstack([z[np.isfinite(self.sd)], *scores, propensity, unbalanced])
         return np.ascontiguousarray(stacked, dtype=np.float32)
 
     def novelty(self, x: Array) -> Array:
@@ -94,8 +101,15 @@ def _normal_scores(values: Array, knots: Array) -> Array:
     return np.interp(values, distinct, np.bincount(which, _SCORES) / np.bincount(which))
 
 
-def _propensity_weights(z: Array, action: Indices) -> Array:
-    """A ridge discriminant between the actions, scaled to give scores of unit variance."""
-    ridge = 10 + z.shape[1]
-    weights = np.linalg.solve(z.T @ z + ridge * np.eye(z.shape[1]), z.T @ (action - action.mean()))
-    return weights / max((z @ weights).std(), 1e-12)
+def _propensity(z: Array, action: Indices) -> tuple[Array, float]:
+    """A ridge discriminant with scores of unit variance, and its correlation with the action.
+
+    The correlation is of leave-one-out scores, so that overfitting does not pass for imbalance.
+    """
+    centred = action - action.mean()
+    solved = np.linalg.solve(z.T @ z + (10 + z.shape[1]) * np.eye(z.shape[1]), z.T)
+    weights, leverage = solved @ centred, np.einsum("ij,ji->i", z, solved)
+    scores = z @ weights
+    left_out = (scores - leverage * centred) / (1 - leverage)
+    correlation = left_out @ centred / (np.linalg.norm(left_out) * np.linalg.norm(centred) + 1e-12)
+    return weights / max(scores.std(), 1e-12), max(float(correlation), 0.0)

@@ -2,16 +2,20 @@
 
 A slope is a sum over the loadings, each with its own scale. The scales decide how far the actions
 share their slopes, and are sampled with the weights integrated out.
+
+Where the actions hardly overlap, an effect that varies with the propensity looks just like a bend
+in the baseline. The data cannot rule either out, so the imbalance columns keep a fixed prior.
 """
 
 import numpy as np
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.inputs import Columns
+from dmal_utils.model.inputs import IMBALANCE_COLUMNS, Columns
 from dmal_utils.model.terms import LOADINGS
 from dmal_utils.questions import Array
 
 INTERCEPT_PRECISION = np.linalg.inv(4 * np.ones((2, 2)) + np.outer(LOADINGS[1], LOADINGS[1]))
+IMBALANCE_PRECISION = np.linalg.inv(0.6**2 * (np.eye(2) + np.ones((2, 2))))
 # Of the sd that all of a loading's slopes add up to.
 TYPICAL_LOG_SCALE, SCALE_SPREAD = np.log([0.3, 0.12, 0.06, 0.06]), 1.5
 
@@ -26,9 +30,10 @@ def design(columns: Columns, contrast: Array) -> Columns:
 @compiled()
 def add_prior(table: Array, log_scale: Array, width: int) -> float:
     """Add the prior precision of the first 2·`width` weights; return ½·log of its determinant."""
+    slopes = width - 1 - IMBALANCE_COLUMNS
     first = second = both = 0.0
     for k in range(len(LOADINGS)):
-        variance = np.exp(2 * log_scale[k]) / (width - 1) + 1e-10
+        variance = np.exp(2 * log_scale[k]) / slopes + 1e-10
         first += variance * LOADINGS[k, 0] ** 2
         second += variance * LOADINGS[k, 1] ** 2
         both += variance * LOADINGS[k, 0] * LOADINGS[k, 1]
@@ -36,10 +41,12 @@ def add_prior(table: Array, log_scale: Array, width: int) -> float:
     slope_precision = np.array([[second, -both], [-both, first]]) / determinant
     for j in range(width):
         precision = slope_precision if j else INTERCEPT_PRECISION
+        if j > slopes:
+            precision = IMBALANCE_PRECISION
         for a in range(2):
             for b in range(2):
                 table[a * width + j, b * width + j] += precision[a, b]
-    return -(width - 1) * np.log(determinant) / 2
+    return -slopes * np.log(determinant) / 2
 
 
 @compiled()

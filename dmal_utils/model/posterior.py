@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from dmal_utils.gaussian import GaussianPosterior, Joint
 from dmal_utils.model import expert
 from dmal_utils.model.chain import Data
-from dmal_utils.model.draws import CHAINS, Draws, Schedule, sample
+from dmal_utils.model.draws import CHAINS, Draws, Schedule, blas, sample
 from dmal_utils.model.expert import Answers
 from dmal_utils.model.inputs import Columns, Encoder, quantiles
 from dmal_utils.model.step import DRAWS_PER_STATE
@@ -47,9 +47,9 @@ def fit(
     centre, unit = (0.5, 0.5) if binary else (records.outcome.mean(), records.outcome.std() or 1.0)
     outcome = (records.outcome.astype(float) - centre) / unit
     data = Data(columns, quantiles(columns), records.action.astype(np.intp), outcome, bool(binary))
-    seeds, schedule = np.random.SeedSequence(seed), Schedule.of(data, effort)
+    seeds, schedule = np.random.SeedSequence(seed), Schedule.afresh(data, effort)
     draws = sample(data, [None] * CHAINS, schedule, seeds, progress=progress)
-    return SampledPosterior(records, encoder, centre, unit, data, seed, schedule, draws)
+    return SampledPosterior(records, encoder, centre, unit, data, seed, effort, draws)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class SampledPosterior(GaussianPosterior):
     unit: float
     data: Data
     seed: int
-    schedule: Schedule
+    effort: int
     draws: Draws
     sampled: Array | float = 0.0
     later: Array | float = 0.0
@@ -101,7 +101,8 @@ class SampledPosterior(GaussianPosterior):
 
     def effect(self, targets: Array) -> Effect:
         blocks = [targets[start : start + _BLOCK] for start in range(0, len(targets), _BLOCK)]
-        return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, blocks)]))
+        with blas().limit(limits=1):
+            return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, blocks)]))
 
     def chains(self, targets: Array) -> Array:
         """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
@@ -146,7 +147,9 @@ class SampledPosterior(GaussianPosterior):
         picked = np.searchsorted(np.cumsum(reweighted.weights)[:-1], shares)
         starts = [(self.draws.states[k // DRAWS_PER_STATE], k % DRAWS_PER_STATE) for k in picked]
         near = reweighted.effective_draws >= FEWEST_EFFECTIVE_DRAWS / 20
-        schedule = self.schedule.resumed() if near else self.schedule
+        schedule = (
+            Schedule.resumed(self.effort) if near else Schedule.afresh(self.data, self.effort)
+        )
         draws = sample(reweighted.data, starts, schedule, seeds)
         sampled = known.log_likelihood(self._subjects(draws, known))
         return replace(reweighted, draws=draws, sampled=sampled, later=0.0)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.terms import SLOTS, SUM_OF_TWO, TERM, Terms
+from dmal_utils.model.terms import SLOTS, TERM, Terms
 from dmal_utils.questions import Array
 
-EXPECTED_TERMS = np.array([6.0, 3.0, 1.0, 1.0])  # by loading
+EXPECTED_TERMS = np.array([8.0, 3.0, 1.0, 1.0])  # by loading
 TERM_COUNT_SHAPE = np.array([2.0, 1.0, 0.5, 0.5])
-FORM_COUNTS = np.array([5.0, 2.0, 0.4, 0.8, 0.8])
-SHAPE_COUNTS = np.array([1.5, 1.5, 1.0, 1.0, 1.0, 0.7])
+FORM_COUNTS = np.array([5.0, 2.5, 1.0, 0.4, 0.8, 0.8])
+SHAPE_COUNTS = np.array([2.0, 1.5, 1.0, 1.0, 1.0, 0.7])
 COLUMN_COUNT = 0.4
 TYPICAL_LOG_SIZE, TYPICAL_SPREAD, SIZE_SPREAD = np.log(0.4), 0.6, 0.7
 
@@ -41,22 +41,15 @@ def _pick(chances: Array, rng: np.random.Generator) -> int:
 
 @compiled()
 def _redraw_slot(term: np.void, slot: int, rates: Rates, rng: np.random.Generator) -> None:
-    term["column"][slot], term["shape"][slot] = _pick(rates.column, rng), _pick(rates.shape, rng)
+    term["column"][slot] = _pick(rates.column, rng)
     term["place"][slot], term["pace"][slot] = rng.random(), rng.random()
 
 
 @compiled()
-def _shapes_read(term: np.void) -> int:
-    return 1 if term["form"] >= SUM_OF_TWO else SLOTS[term["form"]]
-
-
-@compiled()
 def _log_rate(term: np.void, rates: Rates) -> float:
-    rate = rates.loading[term["loading"]] * rates.form[term["form"]]
+    rate = rates.loading[term["loading"]] * rates.form[term["form"]] * rates.shape[term["shape"]]
     for slot in range(SLOTS[term["form"]]):
         rate *= rates.column[term["column"][slot]]
-    for slot in range(_shapes_read(term)):
-        rate *= rates.shape[term["shape"][slot]]
     return np.log(rate + 1e-300)
 
 
@@ -70,7 +63,7 @@ def _alter(term: np.void, rates: Rates, rng: np.random.Generator) -> None:
     elif move < 0.45:
         term["pace"][slot] = (term["pace"][slot] + nudge) % 1
     elif move < 0.55:
-        term["shape"][slot] = _pick(rates.shape, rng)
+        term["shape"] = _pick(rates.shape, rng)
     elif move < 0.63:
         _redraw_slot(term, slot, rates, rng)
     elif move < 0.78:
@@ -78,8 +71,6 @@ def _alter(term: np.void, rates: Rates, rng: np.random.Generator) -> None:
     elif move < 0.85:
         term["log_size"] = rates.log_size + SIZE_SPREAD * rng.standard_normal()
     else:
-        for unread in range(_shapes_read(term), 3):
-            term["shape"][unread] = _pick(rates.shape, rng)
         for unread in range(SLOTS[term["form"]], 3):
             _redraw_slot(term, unread, rates, rng)
         term["form"] = _pick(rates.form, rng)
@@ -103,8 +94,7 @@ def _draw_rates(terms: Terms, columns: int, rng: np.random.Generator) -> Rates:
         form[term["form"]] += 1
         for slot in range(SLOTS[term["form"]]):
             column[term["column"][slot]] += 1
-        for slot in range(_shapes_read(term)):
-            shape[term["shape"][slot]] += 1
+        shape[term["shape"]] += 1
         precision += SIZE_SPREAD**-2
         total += term["log_size"] * SIZE_SPREAD**-2
     for k in range(len(loading)):
@@ -143,6 +133,7 @@ def propose(
         else:
             term = pool[k]
             term["loading"], term["form"] = _pick(fresh.loading, rng), _pick(fresh.form, rng)
+            term["shape"] = _pick(fresh.shape, rng)
             term["log_size"] = rates.log_size + SIZE_SPREAD * rng.standard_normal()
             for slot in range(3):
                 _redraw_slot(term, slot, fresh, rng)

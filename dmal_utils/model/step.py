@@ -10,12 +10,12 @@ import numpy as np
 
 from dmal_utils.compiled import compiled
 from dmal_utils.model.algebra import part, products, solve_triangular
-from dmal_utils.model.inputs import Columns
+from dmal_utils.model.inputs import IMBALANCE_COLUMNS, Columns
 from dmal_utils.model.linear import add_prior, resample_scales
 from dmal_utils.model.noise import resample_precisions, with_sign
 from dmal_utils.model.prior import propose
 from dmal_utils.model.selection import select
-from dmal_utils.model.terms import Terms, fill_design
+from dmal_utils.model.terms import GAINS, Terms, fill_design
 from dmal_utils.questions import Array, Indices
 
 DRAWS_PER_STATE = 10
@@ -72,7 +72,8 @@ def bordered_precision(design: Columns, terms: Terms) -> tuple[Array, Array]:
         table[j, j] *= 1 + _RIDGE
     for k in range(len(terms)):
         j = slopes + k
-        prior_precision[k] = np.exp(-2 * terms[k]["log_size"]) + _RIDGE * table[j, j]
+        size = np.exp(terms[k]["log_size"]) * GAINS[terms[k]["form"]]
+        prior_precision[k] = size**-2 + _RIDGE * table[j, j]
         table[j, j] += prior_precision[k]
     table[-1, -1] = 2 * table[-1, -1] + 1  # any constant that keeps the table positive definite
     return table, prior_precision
@@ -89,11 +90,11 @@ def _without_linear_part(table: Array, log_scale: Array, slopes: int) -> Array:
 
 
 @compiled()
-def _draw_weights(factor: Array, rng: np.random.Generator) -> Array:
+def _draw_weights(factor: Array, draws: int, rng: np.random.Generator) -> Array:
     """In opposite pairs, which cancels much of their error."""
-    weights = np.empty((len(factor) - 1, DRAWS_PER_STATE))
+    weights = np.empty((len(factor) - 1, draws))
     for j in range(len(weights)):
-        for draw in range(0, DRAWS_PER_STATE, 2):
+        for draw in range(0, draws, 2):
             noise = rng.standard_normal()
             weights[j, draw], weights[j, draw + 1] = factor[-1, j] + noise, factor[-1, j] - noise
     solve_triangular(factor, weights, True)
@@ -121,8 +122,8 @@ def advance(
 ) -> tuple[Terms, Array]:
     """The terms after `steps` steps, with draws of the weights (linear part then terms, draws)."""
     slopes = len(rows.linear)
-    for _ in range(steps):
-        pool, log_odds = propose(terms, len(rows.columns), newcomers, rng)
+    for step in range(steps):
+        pool, log_odds = propose(terms, len(rows.columns) - IMBALANCE_COLUMNS, newcomers, rng)
         design = weighted_design(rows, pool, now.value, now.root)
         table, prior_precision = bordered_precision(design, pool)
         rest = _without_linear_part(table, now.log_scale, slopes)
@@ -130,7 +131,7 @@ def advance(
         terms = pool[inside]
         kept = np.concatenate((np.arange(slopes), slopes + inside, np.full(1, len(table) - 1)))
         factor = resample_scales(part(table, kept, kept), now.log_scale, slopes // 2, rng)
-        weights = _draw_weights(factor, rng)
+        weights = _draw_weights(factor, DRAWS_PER_STATE if step == steps - 1 else 2, rng)
         now.fitted[:] = 0
         for j in range(len(weights)):
             line, weight = design[kept[j]], weights[j, 0]

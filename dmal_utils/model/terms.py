@@ -1,6 +1,7 @@
 """The basis functions. A term is a shape of one, two or three columns, and adds to given actions.
 
-With t = rate·(column − centre), a term is shape(t), a product of such factors, or shape(Σ t).
+With t = rate·(column − centre), a term is shape(t), a product of such factors, one such factor
+times a step, or shape(Σ t).
 """
 
 import numpy as np
@@ -11,8 +12,9 @@ from dmal_utils.model.inputs import Columns
 from dmal_utils.questions import Array
 
 LINE, STEP, RAMP, BEND, BUMP, WAVE = range(6)
-SINGLE, PAIR, TRIPLE, SUM_OF_TWO, SUM_OF_THREE = range(5)
-SLOTS = np.array([1, 2, 3, 2, 3])  # columns that each form reads
+SINGLE, PAIR, GATED, TRIPLE, SUM_OF_TWO, SUM_OF_THREE = range(6)
+SLOTS = np.array([1, 2, 2, 3, 2, 3])  # columns that each form reads
+GAINS = np.array([1, 2, 2, 4, 1, 1])  # on a form's size, because each further factor halves it
 
 # What a term adds to each action: to both alike, to their difference, or to one alone.
 LOADINGS = np.array([[1, 1], [-0.5, 0.5], [1, 0], [0, 1]], dtype=np.float32)
@@ -24,7 +26,7 @@ TERM = np.dtype(
         ("form", "i8"),
         ("log_size", "f8"),
         ("column", "i8", 3),
-        ("shape", "i8", 3),
+        ("shape", "i8"),
         ("place", "f8", 3),
         ("pace", "f8", 3),
     ]
@@ -72,7 +74,9 @@ def evaluate(term: np.void, columns: Columns, quantiles: Array, out: Columns, t:
     summed = term["form"] >= SUM_OF_TWO
     slots = SLOTS[term["form"]]
     for slot in range(slots):
-        column, shape = term["column"][slot], term["shape"][0 if summed else slot]
+        column, shape = term["column"][slot], term["shape"]
+        if term["form"] == GATED and slot == 1:
+            shape = STEP
         values, ranked = columns[column], quantiles[column]
         centre = np.float32(ranked[int(term["place"][slot] * (len(ranked) - 1) + 0.5)])
         pace = 2 * term["pace"][slot] - 1

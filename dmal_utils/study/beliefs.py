@@ -15,8 +15,8 @@ _REMEMBERED = 4
 
 
 class Beliefs:
-    def __init__(self, cohort: Cohort, seed: int, progress: bool) -> None:
-        self._cohort, self._seed, self._progress = cohort, seed, progress
+    def __init__(self, cohort: Cohort, seed: int, effort: int, progress: bool) -> None:
+        self._cohort, self._seed, self._effort, self._progress = cohort, seed, effort, progress
         self._recent: list[tuple[list[Answer], SampledPosterior]] = []
         self._effects: list[tuple[SampledPosterior, Array, Effect]] = []
 
@@ -27,6 +27,7 @@ class Beliefs:
             binary=self._cohort.outcome.pair is not None,
             categorical=self._cohort.covariates.categorical,
             seed=self._seed,
+            effort=self._effort,
             progress=self._progress,
         )
 

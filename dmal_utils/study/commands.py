@@ -34,6 +34,7 @@ Missing = Annotated[
 Answers = Annotated[Path | None, Option(help="The file that keeps the expert's answers.")]
 Targets = Annotated[Path | None, Option(help="The units to decide for.", show_default="records")]
 Seed = Annotated[int, Option(help="The seed of the model's random draws.")]
+Effort = Annotated[int, Option(help="Sample this many times longer, for a steadier type_s.")]
 
 
 @app.command()
@@ -61,6 +62,7 @@ def decide(
     answers: Answers = None,
     tolerance: Annotated[float, Option(help="The largest type_s that counts as clear.")] = 0.05,
     seed: Seed = 0,
+    effort: Effort = 1,
 ) -> None:
     """Print each target's action, effect and doubt as CSV."""
     with _refusals():
@@ -96,6 +98,7 @@ def suggest(
         Path | None, Option(help="A new .csv or .xlsx file.", show_default="print the sheet")
     ] = None,
     seed: Seed = 0,
+    effort: Effort = 1,
 ) -> None:
     """Write a sheet of the questions that would lower the doubt most."""
     with _refusals():
@@ -141,6 +144,7 @@ def answer(
     categorical: Categorical = None,
     missing: Missing = None,
     seed: Seed = 0,
+    effort: Effort = 1,
 ) -> None:
     """Check a filled question sheet, and add its answers to the answers file."""
     with _refusals():
@@ -156,7 +160,7 @@ def _study(options: dict[str, Any]) -> "Study":
         if not equals or "=" in values:
             raise InputError(f"Give --missing once per column, as in age=0,99, not {entry!r}.")
         stand_ins.setdefault(column, []).extend(_names([values]))
-    plain = ("treatment", "outcome", "better", "id", "control", "answers", "seed")
+    plain = ("treatment", "outcome", "better", "id", "control", "answers", "seed", "effort")
     return Study(
         options["records"],
         covariates=_names(options["covariates"]),

@@ -1,6 +1,7 @@
 """The ids, the two actions and the outcome: what they are called, and which way is better."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +43,7 @@ class Pair:
         pair = cls(column.name, tuple(own.tolist()), tuple(keys))
         return pair.starting_with(int(pair.numbers[0] > pair.numbers[1]), codes)
 
-    @property
+    @cached_property
     def numbers(self) -> Array:
         return Numerals.of(pd.Series(self.keys)).values(".")
 

@@ -35,7 +35,8 @@ class Study:
     "lower", or the good label of a two-valued outcome. `covariates` were measured before the
     treatment; `categorical` names those whose numbers are codes. `missing` maps a column to its
     stand-ins for a missing value. `control` is needed unless it is 0, False or No. With `answers`,
-    a CSV file that needs `id`, each answer is on disk before the call returns.
+    a CSV file that needs `id`, each answer is on disk before the call returns. `effort` makes the
+    model sample that many times longer.
 
     `targets`, wherever it appears, is a table with the same covariates. The default is the records.
     """
@@ -54,12 +55,15 @@ class Study:
         missing: Mapping[str, object] | None = None,
         answers: str | os.PathLike[str] | None = None,
         seed: int = 0,
+        effort: int = 1,
         progress: bool = True,
     ) -> None:
         if answers is not None and id is None:
             raise InputError("`answers` needs `id`, the column that ties an answer to its record.")
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"`seed` must be a whole number from 0 up, not {seed!r}.")
+        if not isinstance(effort, Integral) or not 1 <= effort <= 100:
+            raise InputError(f"`effort` must be a whole number from 1 to 100, not {effort!r}.")
         self.cohort: Cohort = Cohort(
             records,
             treatment=treatment,
@@ -73,6 +77,7 @@ class Study:
         )
         self.log: AnswerLog = AnswerLog(self.cohort, answers)
         self._seed: int = int(seed)
+        self._effort: int = int(effort)
         self._progress: bool = progress
         self._leaks: list[str] = leaks(self.cohort)
         for leak in self._leaks:
@@ -246,7 +251,7 @@ class Study:
     def beliefs(self) -> "Beliefs":
         from dmal_utils.study.beliefs import Beliefs  # loads the compiler, which few steps need
 
-        return Beliefs(self.cohort, self._seed, self._progress)
+        return Beliefs(self.cohort, self._seed, self._effort, self._progress)
 
     @cached_property
     def overlap(self) -> Overlap:
