@@ -52,3 +52,15 @@ def test_the_notebook_records_no_answer_on_her_file(clinic, options, tmp_path, m
     assert names["study"].answers.empty
     written = {path.as_posix() for path in Path().rglob("*") if path.is_file()} - {"mine.csv"}
     assert written == {"output/your_data/.gitignore", "output/your_data/mine_decisions.csv"}
+
+
+def test_the_models_example_runs():
+    exec(code("model.md", "python"), names := {})
+    assert len(names["posterior"].data.answers) == 1
+
+
+def test_the_readmes_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code("your-own-data.md", "python").split("study =")[0], {})
+    exec(code("../README.md", "python"), names := {})
+    assert len(names["questions"]) == 10
