@@ -1,6 +1,7 @@
 """The decorator for functions that numba compiles on first use and then keeps on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,5 +22,6 @@ def _forget_stale_code(folder: Path) -> None:
     """numba notices an edit to a function's own file, but not one to a file that it draws on."""
     edited = max(source.stat().st_mtime for source in folder.glob("*.py"))
     for index in folder.glob("__pycache__/*.nbi"):
-        if index.stat().st_mtime < edited:
-            index.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # another worker got there first
+            if index.stat().st_mtime < edited:
+                index.unlink()
