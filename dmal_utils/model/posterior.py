@@ -119,7 +119,7 @@ class SampledPosterior(GaussianPosterior):
         weighted = deviations * self.weights.astype(np.float32)[:, None]
         parts = [np.empty((0, 2 + len(about)))]
         for start in range(0, len(candidates), _BLOCK):
-            block = self._moments(self._values(candidates[start : start + _BLOCK], novel=False))
+            block = self._moments(self._drawn(candidates[start : start + _BLOCK]))
             parts.append(np.column_stack([block[0], block[2], block[1].T @ weighted]))
         stacked = np.vstack(parts)
         return Joint(
@@ -186,11 +186,14 @@ class SampledPosterior(GaussianPosterior):
             (sign_only & (not comparison)).astype(float),
         )
 
-    def _values(self, questions: Questions, *, novel: bool = True) -> Columns:
+    def _drawn(self, questions: Questions) -> Columns:
+        return self.draws.at(self.encoder.columns(questions.x), questions.contrast)
+
+    def _values(self, questions: Questions) -> Columns:
         """The subjects (draws, questions), with an unknown effect outside the records."""
-        values = self.draws.at(self.encoder.columns(questions.x), questions.contrast)
+        values = self._drawn(questions)
         novelty = self.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
-        if novel and novelty.any():
+        if novelty.any():
             unknown = np.random.default_rng(self.seed).standard_normal(len(values) // 2)
             unknown = _NOVELTY_SD * np.concatenate([unknown, -unknown])
             values[:, novelty != 0] += np.outer(unknown, novelty[novelty != 0])
