@@ -35,6 +35,8 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/check_paper_imports.py
 
 wheel: $(READY)
 	scripts/check_wheel.sh $(BIN)/python

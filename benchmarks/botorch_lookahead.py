@@ -7,7 +7,7 @@ import torch
 from botorch.models import SingleTaskGP
 from botorch.sampling import SobolQMCNormalSampler
 
-from dmal_utils.lookahead import ContinuousLookahead
+from dmal_utils.inference.lookahead import ContinuousLookahead
 
 torch.set_num_threads(1)
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from dmal_utils import gp, ihdp
 from dmal_utils.criteria import decision_error
-from dmal_utils.gp_criteria import decision_aware
+from dmal_utils.gp.refits import decision_aware
 from dmal_utils.loop import choose
 from dmal_utils.questions import counterfactuals
 

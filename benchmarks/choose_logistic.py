@@ -40,8 +40,10 @@ def main():
     def ours(posterior):
         return timed(choose, posterior, candidates, TARGET, criterion=decision_error, rng=rng)
 
-    # New `Draws` have no risks remembered, as for the first question after a fit.
-    first = [ours(replace(posterior, draws=logistic.Draws(posterior.draws.w))) for _ in range(50)]
+    # New `Coefficients` have no risks remembered, as for the first question after a fit.
+    first = [
+        ours(replace(posterior, draws=logistic.Coefficients(posterior.draws.w))) for _ in range(50)
+    ]
     later = [ours(posterior) for _ in range(50)]
     peer, refitted = timed(errors_by_refit, posterior, candidates)
     reweighted = posterior.lookahead(candidates, TARGET).expected_type_s()[:, 0]

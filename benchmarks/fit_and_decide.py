@@ -7,7 +7,7 @@ import pandas as pd
 from peers import PEERS
 from studies import p_positive, study_of, table
 
-from dmal_utils import problems
+from dmal_utils.simulation import problems
 
 DATA_SETS = {100: 6, 1_000: 3, 10_000: 1}  # of each problem, by rows
 GENERATORS = [problems.interactions, problems.staircase, problems.skewed]

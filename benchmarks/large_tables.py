@@ -9,7 +9,8 @@ import pandas as pd
 from scipy.special import expit
 from studies import p_positive, study_of, table
 
-from dmal_utils import model, problems
+from dmal_utils import model
+from dmal_utils.simulation import problems
 
 
 def clinical(columns):

@@ -10,7 +10,7 @@ import pandas as pd
 from peers import PEERS
 from tqdm import tqdm
 
-from dmal_utils import problems
+from dmal_utils.simulation import problems
 
 SEED = 0
 REPETITIONS = {"continuous": 20, "binary": 10}

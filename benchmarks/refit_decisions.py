@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from dmal_utils import gp, ihdp
-from dmal_utils.claims import estimate
 from dmal_utils.criteria import random
-from dmal_utils.gp_criteria import decision_aware
+from dmal_utils.gp.refits import decision_aware
 from dmal_utils.loop import ask
+from dmal_utils.notebook.claims import estimate
+from dmal_utils.notebook.repetitions import repeat
 from dmal_utils.questions import counterfactuals
-from dmal_utils.repetitions import repeat
 
 QUESTIONS = 5
 SHORTCUTS = {"engine": "numpy", "least_weight": 1e-3}

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import log_ndtr, softmax
 
 from dmal_utils import gp
-from dmal_utils.gaussian import GaussianPosterior, Joint
-from dmal_utils.posterior import Effect
-from dmal_utils.probit import probit_site
+from dmal_utils.inference.gaussian import GaussianPosterior, Joint
+from dmal_utils.inference.posterior import Effect
+from dmal_utils.inference.probit import probit_site
 from dmal_utils.questions import Array, Questions, Records
 
 _TOLERANCE = 1e-3  # a sweep that moves no mean or sd by more than this many sds is the last

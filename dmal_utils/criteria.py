@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmal_utils.lookahead import Lookahead, bernoulli_entropy
-from dmal_utils.posterior import Posterior
+from dmal_utils.inference.lookahead import Lookahead, bernoulli_entropy
+from dmal_utils.inference.posterior import Posterior
 from dmal_utils.questions import Array, Questions, both_actions
 
 Criterion = Callable[[Posterior, Questions, Array], Array]
@@ -16,7 +16,9 @@ _DECIMALS = 12
 def mean_gain(gain: Array, lookahead: Lookahead) -> Array:
     """The mean of `gain` (C, T) over targets, with gains that drown in rounding put in order."""
     tiebreak = lookahead.tiebreak.mean(axis=1) / 2
-    return np.round(gain.mean(axis=1), _DECIMALS) + 10.0**-_DECIMALS * tiebreak
+    return (
+        np.round((gain * lookahead.weights).mean(axis=1), _DECIMALS) + 10.0**-_DECIMALS * tiebreak
+    )
 
 
 def decision_error(posterior: Posterior, candidates: Questions, targets: Array) -> Array:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from dmal_utils.locations import DATA
+from dmal_utils.notebook.locations import DATA
 from dmal_utils.questions import Array, Indices, Questions, Records
 
 CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]

@@ -13,7 +13,8 @@ from scipy import linalg, optimize
 from scipy.special import expit, log_expit
 
 from dmal_utils import stan
-from dmal_utils.draws import DrawsPosterior, normalised
+from dmal_utils.inference.draws import DrawsPosterior
+from dmal_utils.inference.weights import effective_draws, normalised
 from dmal_utils.questions import Array, Indices, Questions, Records, both_actions
 
 CENTRES = np.array([-3.0, 0.0, 3.0])
@@ -49,14 +50,14 @@ def patients(n: int, rng: np.random.Generator, *, treated: str = "left") -> tupl
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class Coefficients:
     """Draws `w` (6, S) of the model's weights, hashed by identity."""
 
     w: Array
 
 
 @lru_cache(maxsize=64)
-def _risks(draws: Draws, x: tuple[float, ...], action: tuple[int, ...]) -> Array:
+def _risks(draws: Coefficients, x: tuple[float, ...], action: tuple[int, ...]) -> Array:
     """Remembered, because every step asks about the same candidates, and only weights change."""
     risks = risk(draws.w, np.array(x)[:, None], np.array(action))
     risks.flags.writeable = False
@@ -69,7 +70,7 @@ class LogisticPosterior(DrawsPosterior):
 
     records: Records
     known: Records
-    draws: Draws
+    draws: Coefficients
     weights: Array
     seed: int
     redraws: int = 0
@@ -93,7 +94,7 @@ class LogisticPosterior(DrawsPosterior):
         total = weights.sum()
         records = _joined(self.records, new) if questions.kind == "record" else self.records
         updated = replace(self, records=records, known=_joined(self.known, new))
-        if total**2 > REDRAW_BELOW * len(weights) * (weights @ weights) > 0:
+        if total > 0 and effective_draws(weights / total) > REDRAW_BELOW * len(weights):
             return replace(updated, weights=weights / total)
         draws, weights = _importance_sample(updated.known, len(weights), self.seed)
         return replace(updated, draws=draws, weights=weights, redraws=self.redraws + 1)
@@ -123,10 +124,12 @@ def fit(
     w = np.ascontiguousarray(sampled["w"].T)
     weights = np.full(w.shape[1], 1 / w.shape[1])
     diagnostics = sampled.diagnostics()
-    return LogisticPosterior(records, records, Draws(w), weights, seed, diagnostics=diagnostics)
+    return LogisticPosterior(
+        records, records, Coefficients(w), weights, seed, diagnostics=diagnostics
+    )
 
 
-def _importance_sample(known: Records, draws: int, seed: int) -> tuple[Draws, Array]:
+def _importance_sample(known: Records, draws: int, seed: int) -> tuple[Coefficients, Array]:
     """Draws and weights. The proposal starts at the Laplace fit, and a pilot corrects its skew."""
     rng = np.random.default_rng([seed, len(known)])
     signed = design(known.x, known.action) * (2 * known.outcome[:, None] - 1)
@@ -141,7 +144,7 @@ def _importance_sample(known: Records, draws: int, seed: int) -> tuple[Draws, Ar
 
     pilot, weights = propose(*_laplace(signed), 1000)
     w, weights = propose(pilot @ weights, np.cov(pilot, aweights=weights), draws)
-    return Draws(w), weights
+    return Coefficients(w), weights
 
 
 def _log_posterior(w: Array, signed: Array) -> Array:

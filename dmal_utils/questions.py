@@ -24,13 +24,22 @@ class Records:
     def __len__(self) -> int:
         return len(self.action)
 
+    def extended(self, questions: "Questions", outcomes: Array) -> "Records":
+        """With one more row for each question."""
+        return Records(
+            np.concatenate([self.x, questions.x]),
+            np.concatenate([self.action, questions.action]),
+            np.concatenate([self.outcome, outcomes]),
+        )
+
 
 @dataclass(frozen=True)
 class Questions:
     """Questions of one kind about the covariates `x` (C, d), which belong to the rows `unit` (C,).
 
-    "outcome" asks an expert for f(x, action), and "record" observes it as one more record.
-    "comparison" asks whether `action` beats the other action: 1 for yes and 0 for no.
+    "outcome" asks an expert for f(x, action). "comparison" asks whether `action` beats the other
+    action: 1 for yes and 0 for no. "record" asks nobody: its answer joins the posterior's `records`
+    as one more row, and counts as if it had been there from the start.
     """
 
     unit: Indices

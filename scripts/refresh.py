@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 
-from dmal_utils.locations import NOTEBOOKS
+from dmal_utils.notebook.locations import NOTEBOOKS
 from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.plan import ReproduceError, plan
 from dmal_utils.reproduce.report import read_claims

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dmal_utils.claims import Estimate, claim, estimate, exact
+from dmal_utils.notebook.claims import Estimate, claim, estimate, exact
 
 
 @pytest.mark.parametrize("n", [10, 30, 300])

@@ -11,7 +11,7 @@ from scipy.special import log_ndtr, ndtr
 
 from dmal_utils import gp
 from dmal_utils.criteria import CRITERIA, decision_error
-from dmal_utils.gp_criteria import among_nearest, decision_aware
+from dmal_utils.gp.refits import among_nearest, decision_aware
 from dmal_utils.questions import counterfactuals
 
 EVERY_CRITERION = CRITERIA | {

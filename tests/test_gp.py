@@ -6,7 +6,8 @@ from gp_scenes import random_records, rows_of, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import fmin_l_bfgs_b
 
-from dmal_utils import gp, gp_gpy, gp_objective, ihdp, lbfgs
+from dmal_utils import gp, ihdp, lbfgs
+from dmal_utils.gp import gpy_engine, objective
 from dmal_utils.questions import Records, both_actions, comparisons, counterfactuals
 
 
@@ -18,9 +19,9 @@ def observations(seed, n, d):
 @pytest.mark.parametrize(("n", "d"), [(1, 1), (2, 3), (20, 1), (40, 25)])
 def test_objective_and_gradient_are_gpys(n, d):
     data = observations(n, n, d)
-    model = gp_gpy.model(*data)
+    model = gpy_engine.model(*data)
     for free in np.random.default_rng(d).normal(0, 2, size=(5, d + 3)):
-        value, gradient = gp_objective.objective(free, data)
+        value, gradient = objective.objective(free, data)
         their_value, their_gradient = model._objective_grads(free)
         assert value == pytest.approx(their_value, rel=1e-9)
         assert_allclose(gradient, their_gradient, rtol=1e-6, atol=1e-8)
@@ -31,9 +32,9 @@ def test_optimiser_ends_where_scipys_does(seed):
     x, y, source = observations(seed, n=5 + seed, d=1 + seed % 6)
     data = x, y * 10.0 ** (seed % 4 - 1), source
     start = np.full(x.shape[1] + 3, np.log(np.e - 1))
-    free, value, _ = fmin_l_bfgs_b(gp_objective.objective, start, args=(data,))
-    theta, objective = gp_objective.optimise(*data)
-    assert objective == pytest.approx(value, rel=1e-7)
+    free, value, _ = fmin_l_bfgs_b(objective.objective, start, args=(data,))
+    theta, least = objective.optimise(*data)
+    assert least == pytest.approx(value, rel=1e-7)
     assert_allclose(theta, np.logaddexp(0, free), rtol=1e-3)
 
 
@@ -66,7 +67,7 @@ def test_predictions_are_gpys():
     joint = posterior.joint(candidates, comparisons(targets))
     mean, variance = 0, 0
     for action, process in enumerate(posterior.processes):
-        model = gp_gpy.model(process.x, process.y, process.source)
+        model = gpy_engine.model(process.x, process.y, process.source)
         model[:] = process.theta
         rows, sign = candidates.action == action, 2 * action - 1
         m, cov = model.predict_noiseless(np.vstack([targets, candidates.x[rows]]), full_cov=True)

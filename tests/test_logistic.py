@@ -144,7 +144,7 @@ def test_one_sided_data_keep_enough_draws_and_finite_scores(outcome):
     x = np.repeat(TARGETS, 20, axis=0)
     action = np.arange(len(x)) % 2
     posterior = fit(Records(x, action, np.abs(action - outcome)))
-    assert posterior.effective_size > 1500
+    assert posterior.effective_draws > 1500
     assert (posterior.effect(TARGETS).action == outcome).all()
     for criterion in CRITERIA.values():
         assert np.isfinite(criterion(posterior, both_actions(TARGETS), TARGETS)).all()

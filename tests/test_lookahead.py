@@ -10,8 +10,8 @@ from scipy import integrate, stats
 from scipy.special import log_ndtr, ndtr
 
 from dmal_utils.criteria import decision_error
-from dmal_utils.gaussian import GaussianPosterior, Joint
-from dmal_utils.lookahead import ContinuousLookahead, bernoulli_entropy
+from dmal_utils.inference.gaussian import GaussianPosterior, Joint
+from dmal_utils.inference.lookahead import ContinuousLookahead, bernoulli_entropy
 from dmal_utils.questions import comparisons
 
 LOSSES = {

@@ -7,7 +7,7 @@ import nbformat
 import pandas as pd
 import pytest
 
-from dmal_utils.locations import NOTEBOOKS
+from dmal_utils.notebook.locations import NOTEBOOKS
 from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.plan import plan
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import integrate, stats
 from scipy.special import log_ndtr, ndtr, softmax
 
-from dmal_utils.probit import both_below, hazard, probit_site, variance_removed
+from dmal_utils.inference.probit import both_below, hazard, probit_site, variance_removed
 
 
 @pytest.mark.parametrize("z", [-12.0, -3.0, 0.0, 0.7, 6.0])

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dmal_utils.repetitions import SCHEDULER_VARIABLE, repeat
+from dmal_utils.notebook.repetitions import SCHEDULER_VARIABLE, repeat
 
 
 def experiment(victim=None):

@@ -4,7 +4,7 @@ from filelock import FileLock
 from scipy.signal import lfilter
 
 from dmal_utils import stan
-from dmal_utils.convergence import effective_size, r_hat
+from dmal_utils.inference.convergence import effective_size, r_hat
 from dmal_utils.processes import kill_tree
 
 needs_stan = pytest.mark.skipif(not stan.available(), reason="PyStan has no wheel here")
@@ -56,7 +56,7 @@ def test_chains_are_kept_apart_and_a_bad_fit_shows():
 def test_bad_data_or_a_dead_sampler_is_an_error_and_the_next_fit_works():
     with pytest.raises(RuntimeError, match="prior_sd"):
         stan.sample("logistic", PRIOR_ONLY | {"prior_sd": -1}, seed=0)
-    kill_tree(stan._worker().pid)
+    kill_tree(stan.runner._worker().pid)
     with pytest.raises(RuntimeError, match="without a reply"):
         stan.sample("logistic", PRIOR_ONLY, seed=0)
     assert stan.sample("logistic", PRIOR_ONLY, seed=0, draws=10)["w"].shape == (40, 3)

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from dmal_utils.gaussian import GaussianPosterior, Joint
+from dmal_utils.inference.gaussian import GaussianPosterior, Joint
+from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import expert
 from dmal_utils.model.chain import Data
 from dmal_utils.model.draws import CHAINS, Draws, Schedule, blas, sample
 from dmal_utils.model.expert import Answers
 from dmal_utils.model.inputs import Columns, Encoder, quantiles
 from dmal_utils.model.step import DRAWS_PER_STATE
-from dmal_utils.posterior import Effect
 from dmal_utils.questions import Array, Questions, Records, comparisons
 
 FEWEST_EFFECTIVE_DRAWS = 400
@@ -130,6 +130,9 @@ class SampledPosterior(GaussianPosterior):
             stacked[:, 2:],
             yes_no=candidates.kind == "comparison",
         )
+
+    def answer_covariance(self, first: Questions, second: Questions) -> Array:
+        return self.joint(first, second).covariance
 
     def update(self, questions: Questions, answers: Array) -> Self:
         """Reweight the draws, and sample again once too few of them count."""

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from dmal_utils.notebook.repetitions import SCHEDULER_VARIABLE
 from dmal_utils.processes import kill_tree
-from dmal_utils.repetitions import SCHEDULER_VARIABLE
 from dmal_utils.reproduce.plan import Job, ReproduceError
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

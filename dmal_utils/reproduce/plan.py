@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from dmal_utils.locations import NOTEBOOKS
+from dmal_utils.notebook.locations import NOTEBOOKS
 
 Size = Literal["full", "quick", "tiny"]
 

@@ -5,28 +5,29 @@ from functools import cached_property
 
 import numpy as np
 
+from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import SampledPosterior, fit
-from dmal_utils.posterior import Effect
 from dmal_utils.questions import Array, Questions
-from dmal_utils.study.answers import KINDS, Answer
-from dmal_utils.study.cohort import Cohort
+from dmal_utils.study.answers.answer import KINDS, Answer
+from dmal_utils.study.checks.overlap import Overlap
+from dmal_utils.study.reading.cohort import Cohort, Targets
 
 _REMEMBERED = 4
 
 
 class Beliefs:
     def __init__(self, cohort: Cohort, seed: int, effort: int, progress: bool) -> None:
-        self._cohort, self._seed, self._effort, self._progress = cohort, seed, effort, progress
+        self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
         self._recent: list[tuple[list[Answer], SampledPosterior]] = []
         self._effects: list[tuple[SampledPosterior, Array, Effect]] = []
 
     @cached_property
     def from_records(self) -> SampledPosterior:
         return fit(
-            self._cohort.records,
-            binary=self._cohort.outcome.pair is not None,
-            categorical=self._cohort.covariates.categorical,
-            seed=self._seed,
+            self.cohort.records,
+            binary=self.cohort.outcome.pair is not None,
+            categorical=self.cohort.covariates.categorical,
+            seed=self.seed,
             effort=self._effort,
             progress=self._progress,
         )
@@ -51,7 +52,7 @@ class Beliefs:
             done = step
 
     def _updated(self, posterior: SampledPosterior, answers: Sequence[Answer]) -> SampledPosterior:
-        cohort = self._cohort
+        cohort = self.cohort
         for kind in KINDS:
             if given := [answer for answer in answers if answer.kind == kind]:
                 places = cohort.places[[answer.row for answer in given]]
@@ -62,6 +63,18 @@ class Beliefs:
                 questions = Questions(places, cohort.records.x[places], actions, kind)
                 posterior = posterior.update(questions, values)
         return posterior
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        return Overlap(self.cohort.records, self.cohort.covariates.categorical)
+
+    def unsupported(self, targets: Targets) -> np.ndarray:
+        everyone = targets is self.cohort.everyone
+        return self._unsupported_records if everyone else self.overlap.unsupported(targets.x)
+
+    @cached_property
+    def _unsupported_records(self) -> np.ndarray:
+        return self.overlap.unsupported(self.cohort.everyone.x)
 
     def effect(self, posterior: SampledPosterior, x: Array) -> Effect:
         """Remembered, because deciding, suggesting and plotting all start from it."""

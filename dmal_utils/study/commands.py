@@ -41,7 +41,7 @@ Effort = Annotated[int, Option(help="Sample this many times longer, for a steadi
 def columns(records: Records) -> None:
     """List a table's columns, with their types and missing counts."""
     with _refusals():
-        from dmal_utils.study.overview import overview
+        from dmal_utils.study.views.overview import overview
 
         typer.echo(overview(records))
 
@@ -102,7 +102,8 @@ def suggest(
 ) -> None:
     """Write a sheet of the questions that would lower the doubt most."""
     with _refusals():
-        from dmal_utils.study import sheet, writing
+        from dmal_utils.study import writing
+        from dmal_utils.study.answers import sheet
 
         if id is None:
             raise InputError("A question sheet needs --id, to tie each answer to its record.")
@@ -172,7 +173,7 @@ def _study(options: dict[str, Any]) -> "Study":
 
 
 def _names(flags: Iterable[str] | None) -> list[str]:
-    from dmal_utils.study.labels import split_names
+    from dmal_utils.study.reading.labels import split_names
 
     return [name for flag in flags or () for name in split_names(flag)]
 

@@ -4,27 +4,30 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dmal_utils.study import sheet, wording
-from dmal_utils.study.answers import KINDS, Answer, AnswerLog, Kind
-from dmal_utils.study.candidates import Costs, open_questions
-from dmal_utils.study.cohort import Cohort, Targets
-from dmal_utils.study.display import bullets, noted
-from dmal_utils.study.errors import MOST_QUESTIONS, InputError, InputWarning, count
-from dmal_utils.study.files import Source
-from dmal_utils.study.leaks import leaks
-from dmal_utils.study.overlap import Overlap
-from dmal_utils.study.wording import ASSUMPTION, STATUSES
+from dmal_utils.questions import Kind
+from dmal_utils.study import wording
+from dmal_utils.study.answers import sheet
+from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.answers.log import AnswerLog
+from dmal_utils.study.checks.leaks import leaks
+from dmal_utils.study.errors import InputError, InputWarning, count
+from dmal_utils.study.policy.candidates import Costs
+from dmal_utils.study.reading.cohort import Cohort
+from dmal_utils.study.reading.files import Source
+from dmal_utils.study.views.display import bullets, noted
+from dmal_utils.study.wording import ASSUMPTION
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
     from matplotlib.figure import Figure
 
+    from dmal_utils.criteria import Criterion
     from dmal_utils.study.beliefs import Beliefs
 
 
@@ -90,35 +93,11 @@ class Study:
         "clear" if `type_s` is within the `tolerance`, else "doubtful". Once there are answers,
         `records_action` and `records_type_s` are what the records alone say.
         """
-        _check_tolerance(tolerance)
-        units, answers = self.cohort.targets(targets), self.log.current()
-        effect = self.beliefs.effect(self.beliefs.given(answers), units.x)
-        status = np.where(self._unsupported(units), 2, effect.type_s > tolerance)
-        columns = {
-            "action": self._labels(effect.action),
-            "effect": self.cohort.outcome.sign * effect.mean,
-            "effect_sd": effect.sd,
-            "type_s": effect.type_s,
-            "status": np.array(STATUSES)[status],
-        }
-        tally = ", ".join(
-            f"{(status == code).sum():,} {name}" for code, name in enumerate(STATUSES)
-        )
-        notes = [f"{count(len(status), 'decision')}: {tally}."]
-        if answers:
-            before = self.beliefs.effect(self.beliefs.from_records, units.x)
-            columns |= {"records_action": self._labels(before.action)}
-            columns |= {"records_type_s": before.type_s}
-            changed = count((before.action != effect.action).sum(), "decision")
-            notes.append(f"{count(len(answers), 'answer')} from the expert changed {changed}.")
-        notes += [
-            wording.effect(self.cohort),
-            wording.doubt(tolerance),
-            ASSUMPTION,
-            *units.notes,
-            *self.notes,
-        ]
-        return noted(pd.DataFrame(columns, index=units.index), notes)
+        from dmal_utils.study.policy.decisions import decisions
+
+        units = self.cohort.targets(targets)
+        table = decisions(self.beliefs, self.log.current(), units, tolerance=tolerance)
+        return noted(table, [*table.attrs["notes"], *self.notes])
 
     def suggest(
         self,
@@ -126,6 +105,7 @@ class Study:
         n: int = 1,
         kind: str = "outcome",
         *,
+        criterion: "str | Criterion" = "decision_error",
         exclude: Any = (),
         costs: Costs = None,
         tolerance: float | None = None,
@@ -136,39 +116,23 @@ class Study:
         the mean error to expect once it and the questions above it are answered. `exclude` lists
         units or (unit, action) pairs. `costs` is a column's name or maps those to a cost; the rest
         cost 1. With a `tolerance` the list stops once every target is expected to be within it,
-        and is empty if no question would help. `attrs["notes"]` says why it ended.
+        and is empty if no question would help. `attrs["notes"]` says why it ended. `criterion` is
+        another way to score questions: a name or a function, as in `dmal_utils.criteria`.
         """
-        from dmal_utils.study.batch import Focus, batch, take
+        from dmal_utils.study.policy.suggestions import suggestions
 
-        if kind not in KINDS:
-            raise InputError(f"`kind` must be 'outcome' or 'comparison', not {kind!r}.")
-        if not isinstance(n, Integral) or not 1 <= n <= MOST_QUESTIONS:
-            raise InputError(f"`n` must be a whole number from 1 to {MOST_QUESTIONS}, not {n!r}.")
-        if tolerance is not None:
-            _check_tolerance(tolerance)
-        units, answers = self.cohort.targets(targets), self.log.current()
-        candidates, prices = open_questions(self.cohort, kind, answers, exclude, costs)
-        posterior = self.beliefs.given(answers)
-        type_s = self.beliefs.effect(posterior, units.x).type_s
-        rng = np.random.default_rng([self._seed, len(answers)])
-        stream = batch(posterior, candidates, prices, Focus.on(units.x, type_s), rng)
-        picks, reason = take(stream, n, type_s, tolerance)
-        now = f"The mean type_s of {count(len(type_s), 'target')} is now {type_s.mean():.3f}."
-        notes = [now, reason] if reason else [now]
-        if unsupported := self._unsupported(units).sum():
-            notes.append(
-                f"Not safe, whatever their type_s: {count(unsupported, 'unsupported target')}."
-            )
-        chosen = candidates[np.array([pick.position for pick in picks], np.intp)]
-        asked = self.cohort.units[self.cohort.rows[chosen.unit]].to_flat_index()
-        if asked.dtype.kind in "iu" and (abs(asked) > 2**53).any():
-            asked = asked.astype(object)  # or taking a row would round the id to a float
-        table = {
-            "unit": asked,
-            "action": self._labels(chosen.action),
-            "expected_type_s": np.array([pick.mean_type_s for pick in picks]),
-        }
-        return noted(pd.DataFrame(table), [*notes, *units.notes])
+        table = suggestions(
+            self.beliefs,
+            self.log.current(),
+            self.cohort.targets(targets),
+            n=n,
+            kind=kind,
+            criterion=criterion,
+            exclude=exclude,
+            costs=costs,
+            tolerance=tolerance,
+        )
+        return noted(table, table.attrs["notes"])
 
     def answer(self, unit: object, action: object, value: object) -> None:
         """Record the outcome that the expert expects for `unit` under `action`.
@@ -208,29 +172,25 @@ class Study:
 
     def history(self, targets: Source | None = None) -> pd.DataFrame:
         """The targets' `mean_type_s` and `worst_type_s` after up to 11 numbers of answers."""
-        x, answers = self.cohort.targets(targets).x, self.log.current()
-        steps = np.unique(np.linspace(0, len(answers), 11).round().astype(int))
-        errors = [each.effect(x).type_s for each in self.beliefs.along(answers, steps)]
-        return pd.DataFrame(
-            {"mean_type_s": np.mean(errors, axis=1), "worst_type_s": np.max(errors, axis=1)},
-            index=pd.Index(steps, name="answers"),
-        )
+        from dmal_utils.study.policy.decisions import history
+
+        return history(self.beliefs, self.log.current(), self.cohort.targets(targets))
 
     def plot_overlap(self) -> "Figure":
         """How the groups differ in each covariate, and in their chance of being treated."""
-        from dmal_utils.study import plots
+        from dmal_utils.study.views import plots
 
-        return plots.balance_and_overlap(self.cohort, self.overlap)
+        return plots.balance_and_overlap(self.cohort, self.beliefs.overlap)
 
     def plot_effects(self, targets: Source | None = None, *, tolerance: float = 0.05) -> "Figure":
         """Each target's effect, with its doubt and status."""
-        from dmal_utils.study import plots
+        from dmal_utils.study.views import plots
 
         return plots.effects(self.cohort, self.decide(targets, tolerance=tolerance))
 
     def plot_history(self, targets: Source | None = None) -> "Figure":
         """The estimated error against the questions answered."""
-        from dmal_utils.study import plots
+        from dmal_utils.study.views import plots
 
         return plots.history(self.history(targets))
 
@@ -238,7 +198,7 @@ class Study:
         self, targets: Source | None = None, kind: str = "outcome", **options: Any
     ) -> "Widget":
         """A form in which the expert answers one question at a time. `options` are `suggest`'s."""
-        from dmal_utils.study.form import Form
+        from dmal_utils.study.views.form import Form
 
         return Form(self, targets, kind, **options)
 
@@ -252,10 +212,6 @@ class Study:
         from dmal_utils.study.beliefs import Beliefs  # loads the compiler, which few steps need
 
         return Beliefs(self.cohort, self._seed, self._effort, self._progress)
-
-    @cached_property
-    def overlap(self) -> Overlap:
-        return Overlap(self.cohort.records, self.cohort.covariates.categorical)
 
     def __repr__(self) -> str:
         return "\n".join(self._summary())
@@ -272,19 +228,3 @@ class Study:
         row = self.cohort.row(unit)
         self.cohort.place(row)
         self.log.add([Answer(kind, row, self.cohort.actions.index(action), value)])
-
-    def _labels(self, actions: np.ndarray) -> pd.Index:
-        return pd.Index(self.cohort.actions.labels)[actions]
-
-    def _unsupported(self, units: Targets) -> np.ndarray:
-        everyone = units is self.cohort.everyone
-        return self._unsupported_records if everyone else self.overlap.unsupported(units.x)
-
-    @cached_property
-    def _unsupported_records(self) -> np.ndarray:
-        return self.overlap.unsupported(self.cohort.everyone.x)
-
-
-def _check_tolerance(tolerance: object) -> None:
-    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < 0.5:
-        raise InputError(f"`tolerance` must lie between 0 and 0.5, not {tolerance!r}.")

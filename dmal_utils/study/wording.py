@@ -1,9 +1,8 @@
 """How a study puts its questions and explains its results, in her own names."""
 
-from dmal_utils.study.cohort import Cohort
-from dmal_utils.study.labels import text
+from dmal_utils.study.reading.cohort import Cohort
+from dmal_utils.study.reading.labels import text
 
-STATUSES = ("clear", "doubtful", "unsupported")
 ASSUMPTION = (
     "This assumes no unmeasured confounding: all that swayed both the treatment and the outcome "
     "is among the covariates. No data can check that."
@@ -18,14 +17,6 @@ def effect(cohort: Cohort) -> str:
     return (
         f"effect is treated minus control: {cohort.outcome.quantity} with {action(cohort, 1)}, "
         f"minus that with {action(cohort, 0)}. {cohort.outcome.direction.title()} is better."
-    )
-
-
-def doubt(tolerance: float) -> str:
-    return (
-        "type_s is the chance that the action is the worse one on average for such a unit. "
-        f"Up to {tolerance:g} is clear, unless similar units hardly ever got one of the actions: "
-        "that is unsupported."
     )
 
 

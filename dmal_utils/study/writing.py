@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from dmal_utils.study.errors import InputError
-from dmal_utils.study.labels import text
+from dmal_utils.study.reading.labels import text
 
 _PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?", re.IGNORECASE)
 

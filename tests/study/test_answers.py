@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from dmal_utils import Study
-from dmal_utils.study import InputError, InputWarning, answers
+from dmal_utils.study import InputError, InputWarning
+from dmal_utils.study.answers import log as answers
 
 forking = pytest.mark.skipif(os.name != "posix", reason="needs fork")
 

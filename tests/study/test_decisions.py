@@ -5,8 +5,9 @@ from scipy.special import expit
 
 from dmal_utils.criteria import decision_error
 from dmal_utils.questions import Records, counterfactuals
-from dmal_utils.study import InputError, InputWarning, batch
-from dmal_utils.study.overlap import Overlap
+from dmal_utils.study import InputError, InputWarning
+from dmal_utils.study.checks.overlap import Overlap
+from dmal_utils.study.policy import batches
 
 
 @pytest.fixture
@@ -134,8 +135,8 @@ def test_a_batch_avoids_twins_and_its_errors_fall(clinic, make):
 
 def test_the_shortcuts_for_large_tables_lose_little(fitted, monkeypatch):
     exact = fitted().suggest(n=4).expected_type_s.to_numpy()
-    monkeypatch.setattr(batch, "MOST_TARGETS", 30)
-    monkeypatch.setattr(batch, "SHORTLIST", 20)
+    monkeypatch.setattr(batches, "MOST_TARGETS", 30)
+    monkeypatch.setattr(batches, "SHORTLIST", 20)
     assert fitted().suggest(n=4).expected_type_s.to_numpy() == pytest.approx(exact, abs=0.01)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dmal_utils.study import form, plots
+from dmal_utils.study.views import form, plots
 
 
 def test_the_form_answers_skips_and_undoes(fitted, tmp_path, monkeypatch):

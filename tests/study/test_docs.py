@@ -9,8 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 from dmal_utils.cli import app
-from dmal_utils.locations import NOTEBOOKS
-from dmal_utils.study import errors, labels, writing
+from dmal_utils.notebook.locations import NOTEBOOKS
+from dmal_utils.study import errors, writing
+from dmal_utils.study.reading import labels
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -41,7 +42,9 @@ def test_docstring_examples(module):
 
 def test_the_notebook_records_no_answer_on_her_file(clinic, options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dmal_utils.plots.use_style", lambda: None)  # it would outlast the test
+    monkeypatch.setattr(
+        "dmal_utils.notebook.plots.use_style", lambda: None
+    )  # it would outlast the test
     clinic.to_csv("mine.csv")
     names = {}
     for cell in nbformat.read(NOTEBOOKS / "08_your_own_data.ipynb", as_version=4).cells:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dmal_utils.study import InputError, files
-from dmal_utils.study.files import read_table
+from dmal_utils.study import InputError
+from dmal_utils.study.reading import files
+from dmal_utils.study.reading.files import read_table
 
 
 def csv(table, **options):

@@ -1,0 +1,82 @@
+"""The authors' own way of scoring questions on the GP: refits, kept to the nearest candidates."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import roots_hermitenorm
+
+from dmal_utils.criteria import decision_error
+from dmal_utils.gp.posterior import GPPosterior
+from dmal_utils.questions import Array, Questions
+
+GPCriterion = Callable[[GPPosterior, Questions, Array], Array]
+
+_NODES, _WEIGHTS = roots_hermitenorm(32)
+
+
+def decision_aware(
+    *,
+    lookahead: str = "fixed",
+    k: int | None = None,
+    engine: str = "gpy",
+    least_weight: float = 0.0,
+) -> GPCriterion:
+    """The expected fall in the Type S error, for the `k` nearest candidates or for all.
+
+    The "fixed" look-ahead holds the hyperparameters. The authors' "refit" has `engine` find them
+    again for each of 32 imagined answers, less those whose weight is under `least_weight`.
+    """
+    lookaheads: dict[str, GPCriterion] = {
+        "fixed": decision_error,
+        "refit": partial(refitted_error, engine=engine, least_weight=least_weight),
+    }
+    if lookahead not in lookaheads:
+        raise ValueError(f"lookahead must be 'fixed' or 'refit', not {lookahead!r}.")
+    return lookaheads[lookahead] if k is None else among_nearest(lookaheads[lookahead], k)
+
+
+def refitted_error(
+    posterior: GPPosterior,
+    candidates: Questions,
+    targets: Array,
+    *,
+    engine: str,
+    least_weight: float,
+) -> Array:
+    """γ̂ − E[γ̂′], by Gauss–Hermite quadrature over the answer with a refit at each node."""
+    posterior = replace(posterior, engine=engine)
+    kept = _WEIGHTS / _WEIGHTS.sum() >= least_weight
+    standard, weights = _NODES[kept], _WEIGHTS[kept]
+    joint = posterior.joint(candidates, candidates[:0])
+    imagined = joint.answer_mean[:, None] + np.sqrt(joint.answer_variance)[:, None] * standard
+    after = np.empty(imagined.shape)
+    for (row, node), answer in np.ndenumerate(imagined):
+        refitted = posterior.update(candidates[row], np.array([answer]))
+        after[row, node] = refitted.effect(targets).type_s.mean()
+    return posterior.effect(targets).type_s.mean() - after @ weights / weights.sum()
+
+
+def among_nearest(criterion: GPCriterion, k: int) -> GPCriterion:
+    """`criterion` for the `k` nearest candidates and any that tie with them; −∞ for the rest."""
+    if k < 1:
+        raise ValueError(f"k must be at least 1, not {k}.")
+
+    def restricted(posterior: GPPosterior, candidates: Questions, targets: Array) -> Array:
+        near = nearness(posterior, candidates, targets)
+        kept = near >= np.sort(near)[-k:][0] - 1e-9
+        scores = np.full(len(candidates), -np.inf)
+        scores[kept] = criterion(posterior, candidates[kept], targets)
+        return scores
+
+    return restricted
+
+
+def nearness(posterior: GPPosterior, candidates: Questions, targets: Array) -> Array:
+    """The log kernel between each candidate and its nearest target, for the asked action."""
+    by_action = [
+        np.log(process.variance) - process.squared_distance(candidates.x, targets).min(axis=1) / 2
+        for process in posterior.processes
+    ]
+    return np.choose(candidates.action, by_action)

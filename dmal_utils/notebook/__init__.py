@@ -1,0 +1,1 @@
+"""What every experiment's notebook needs: claims, plots, repetitions and file locations."""

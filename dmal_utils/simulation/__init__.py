@@ -1,0 +1,1 @@
+"""Simulated problems with a known truth."""

@@ -1,0 +1,1 @@
+"""The experts' answers: the log, its file, and the question sheet."""

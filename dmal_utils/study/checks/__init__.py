@@ -1,0 +1,1 @@
+"""What the records cannot support, and covariates that may not belong."""

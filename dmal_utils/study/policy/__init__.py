@@ -1,0 +1,1 @@
+"""From a posterior to tables: what to do, and what to ask."""

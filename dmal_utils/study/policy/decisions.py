@@ -1,0 +1,70 @@
+"""The tables of decisions: now, and as the answers came in."""
+
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from dmal_utils.study import wording
+from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.beliefs import Beliefs
+from dmal_utils.study.errors import InputError, count
+from dmal_utils.study.reading.cohort import Targets
+
+STATUSES = ("clear", "doubtful", "unsupported")
+_HISTORY_STEPS = 11
+
+
+def decisions(
+    beliefs: Beliefs, answers: list[Answer], targets: Targets, *, tolerance: float
+) -> pd.DataFrame:
+    """One row a target, with notes in `attrs["notes"]`, of which the first is a tally."""
+    check_tolerance(tolerance)
+    cohort = beliefs.cohort
+    labels = pd.Index(cohort.actions.labels)
+    effect = beliefs.effect(beliefs.given(answers), targets.x)
+    status = np.select(
+        [beliefs.unsupported(targets), effect.type_s > tolerance],
+        ["unsupported", "doubtful"],
+        "clear",
+    )
+    columns = {
+        "action": labels[effect.action],
+        "effect": cohort.outcome.sign * effect.mean,
+        "effect_sd": effect.sd,
+        "type_s": effect.type_s,
+        "status": status,
+    }
+    tally = ", ".join(f"{(status == name).sum():,} {name}" for name in STATUSES)
+    notes = [f"{count(len(status), 'decision')}: {tally}."]
+    if answers:
+        before = beliefs.effect(beliefs.from_records, targets.x)
+        columns |= {"records_action": labels[before.action], "records_type_s": before.type_s}
+        changed = count((before.action != effect.action).sum(), "decision")
+        notes.append(f"{count(len(answers), 'answer')} from the expert changed {changed}.")
+    notes += [wording.effect(cohort), _meaning(tolerance), wording.ASSUMPTION, *targets.notes]
+    table = pd.DataFrame(columns, index=targets.index)
+    table.attrs["notes"] = notes
+    return table
+
+
+def history(beliefs: Beliefs, answers: list[Answer], targets: Targets) -> pd.DataFrame:
+    steps = np.unique(np.linspace(0, len(answers), _HISTORY_STEPS).round().astype(int))
+    errors = [each.effect(targets.x).type_s for each in beliefs.along(answers, steps)]
+    return pd.DataFrame(
+        {"mean_type_s": np.mean(errors, axis=1), "worst_type_s": np.max(errors, axis=1)},
+        index=pd.Index(steps, name="answers"),
+    )
+
+
+def check_tolerance(tolerance: object) -> None:
+    if not isinstance(tolerance, Real) or not 0 < float(tolerance) < 0.5:
+        raise InputError(f"`tolerance` must lie between 0 and 0.5, not {tolerance!r}.")
+
+
+def _meaning(tolerance: float) -> str:
+    return (
+        "type_s is the chance that the action is the worse one on average for such a unit. "
+        f"Up to {tolerance:g} is clear, unless similar units hardly ever got one of the actions: "
+        "that is unsupported."
+    )

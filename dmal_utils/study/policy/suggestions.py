@@ -1,0 +1,101 @@
+"""The table of questions to ask next, and the reason why it ends."""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dmal_utils.criteria import CRITERIA, Criterion
+from dmal_utils.study.answers.answer import KINDS, Answer
+from dmal_utils.study.beliefs import Beliefs
+from dmal_utils.study.errors import MOST_QUESTIONS, InputError, count, listing
+from dmal_utils.study.policy.batches import Focus, Pick, picks
+from dmal_utils.study.policy.candidates import Costs, open_questions
+from dmal_utils.study.policy.decisions import check_tolerance
+from dmal_utils.study.reading.cohort import Targets
+
+LEAST_HELP = 0.001  # wrong decisions that the best `LOOK_AHEAD` questions are expected to prevent
+LOOK_AHEAD = 10
+
+
+def suggestions(
+    beliefs: Beliefs,
+    answers: list[Answer],
+    targets: Targets,
+    *,
+    n: int,
+    kind: str,
+    criterion: str | Criterion,
+    exclude: Any,
+    costs: Costs,
+    tolerance: float | None,
+) -> pd.DataFrame:
+    """`unit`, `action` and `expected_type_s`, with notes in `attrs["notes"]`."""
+    if kind not in KINDS:
+        raise InputError(f"`kind` must be 'outcome' or 'comparison', not {kind!r}.")
+    if not isinstance(n, Integral) or not 1 <= n <= MOST_QUESTIONS:
+        raise InputError(f"`n` must be a whole number from 1 to {MOST_QUESTIONS}, not {n!r}.")
+    if tolerance is not None:
+        check_tolerance(tolerance)
+    cohort, score = beliefs.cohort, _named(criterion)
+    candidates, prices = open_questions(cohort, kind, answers, exclude, costs)
+    posterior = beliefs.given(answers)
+    type_s = beliefs.effect(posterior, targets.x).type_s
+    rng = np.random.default_rng([beliefs.seed, len(answers)])
+    focus = Focus.on(targets.x, type_s)
+    stream = picks(posterior, candidates, focus, criterion=score, costs=prices, rng=rng)
+    taken, reason = _take(stream, n, type_s, tolerance)
+    now = f"The mean type_s of {count(len(type_s), 'target')} is now {type_s.mean():.3f}."
+    notes = [now, reason] if reason else [now]
+    if unsupported := beliefs.unsupported(targets).sum():
+        notes.append(
+            f"Not safe, whatever their type_s: {count(unsupported, 'unsupported target')}."
+        )
+    chosen = candidates[np.array([pick.position for pick in taken], np.intp)]
+    units = cohort.units[cohort.rows[chosen.unit]].to_flat_index()
+    if units.dtype.kind in "iu" and (abs(units) > 2**53).any():
+        units = units.astype(object)  # or taking a row would round the id to a float
+    table = pd.DataFrame(
+        {
+            "unit": units,
+            "action": pd.Index(cohort.actions.labels)[chosen.action],
+            "expected_type_s": np.array([pick.mean_type_s for pick in taken]),
+        }
+    )
+    table.attrs["notes"] = [*notes, *targets.notes]
+    return table
+
+
+def _named(criterion: str | Criterion) -> Criterion:
+    if callable(criterion):
+        return criterion
+    names = [name for name in CRITERIA if name != "new_observation"]  # which asks nobody
+    if criterion not in names:
+        raise InputError(
+            f"`criterion` is a function or one of {listing(names)}, not {criterion!r}."
+        )
+    return CRITERIA[criterion]
+
+
+def _take(
+    stream: Iterator[Pick], n: int, type_s: np.ndarray, tolerance: float | None
+) -> tuple[list[Pick], str]:
+    """Up to `n` questions, and the reason to stop, if there is one."""
+    if tolerance is not None and type_s.max() <= tolerance:
+        return [], f"No question is needed: every type_s is within {tolerance:g}."
+    taken = []
+    for pick in islice(stream, n):
+        taken.append(pick)
+        if tolerance is not None and pick.worst_type_s <= tolerance:
+            return taken, f"These should bring every type_s within {tolerance:g}."
+    if not taken:
+        return [], "No question remains: all have been answered or excluded."
+    # One answer may be unable to flip a decision that a few together could.
+    ahead = chain(taken[-1:], islice(stream, max(0, LOOK_AHEAD - n)))
+    if any(type_s.sum() - len(type_s) * pick.mean_type_s >= LEAST_HELP for pick in ahead):
+        return taken, "No other question remains." if len(taken) < n else ""
+    reason = "No remaining question would help: none is likely to change a decision."
+    return (taken if tolerance is None else []), reason

@@ -1,0 +1,1 @@
+"""From the analyst's file to checked and encoded records."""

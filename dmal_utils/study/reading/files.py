@@ -1,0 +1,210 @@
+"""Reading a table from CSV, TSV, xlsx or Parquet, or taking one from a DataFrame."""
+
+import csv
+import os
+import re
+import warnings
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dmal_utils.study.errors import (
+    MOST_BYTES,
+    MOST_COLUMNS,
+    MOST_ROWS,
+    InputError,
+    count,
+    listing,
+    refuse_past,
+)
+from dmal_utils.study.reading.labels import fold, text
+from dmal_utils.study.reading.numerals import TEXT
+from dmal_utils.study.reading.table import Table
+
+Source: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, object] | str | os.PathLike[str]
+Row = tuple[int, list[str]]  # its number in a spreadsheet, and its cells
+
+DELIMITERS = ",;\t|"
+_TOTAL = re.compile("(grand )?(totals?|sum):?")
+_TOP = 50  # the header is among this many rows
+_BLOCK = 5_000  # rows held as Python strings at once
+
+
+def read_table(
+    source: Source, name: str, wanted: Collection[object] = (), *, errors: str = "strict"
+) -> Table:
+    """The table whose header has most of the `wanted` columns. `name` stands for a DataFrame."""
+    if isinstance(source, pd.Series | Mapping):
+        source = pd.DataFrame([dict(source)], index=[getattr(source, "name", None) or 0])
+    if isinstance(source, pd.DataFrame):
+        table = _from_frame(source, name)
+    elif isinstance(source, str | os.PathLike):
+        table = _from_file(Path(source).expanduser(), {fold(text(each)) for each in wanted}, errors)
+    else:
+        raise InputError(f"{name} must be a DataFrame or a path, not {type(source).__name__}.")
+    if not len(table):
+        raise InputError(f"{table.name} has no rows.")
+    return table
+
+
+def find_header(rows: Sequence[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
+    """The score and position of the first row with most wanted names, and then most words."""
+    widths = sorted(len(cells) for _, cells in rows)
+    scores = [
+        (
+            len({fold(cell) for cell in cells}.intersection(wanted)),
+            min(sum(any(map(str.isalpha, cell)) for cell in cells), widths[len(widths) // 2]),
+        )
+        for _, cells in rows
+    ]
+    return (max(scores), scores.index(max(scores))) if scores else ((0, 0), 0)
+
+
+def find_delimiter(stream: TextIO, wanted: Collection[str]) -> str:
+    lines = list(islice((line[:100_000] for line in stream if line.strip()), _TOP))
+    stream.seek(0)
+
+    def score(delimiter: str) -> tuple[int, int]:
+        split = (csv.reader([line], delimiter=delimiter, skipinitialspace=True) for line in lines)
+        return find_header(list(_filled(map(next, split))), wanted)[0]
+
+    return max(DELIMITERS, key=score)
+
+
+def _from_frame(frame: pd.DataFrame, name: str) -> Table:
+    _refuse_large(len(frame), len(frame.columns), name)
+    cells = frame.copy()  # so that her later edits cannot change a study under way
+    for level in frame.index.names:
+        if level is not None and level not in frame.columns:
+            cells[level] = frame.index.get_level_values(level)
+    return Table(name, cells, frame.index)
+
+
+def _from_file(path: Path, wanted: set[str], errors: str) -> Table:
+    try:
+        refuse_past(MOST_BYTES, path.stat().st_size, "bytes", path.name)
+        if path.suffix.lower() in (".parquet", ".pq"):
+            return _from_parquet(path)
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            return _from_workbook(path, wanted)
+        if path.suffix.lower() in (".xls", ".ods", ".sav", ".dta", ".json", ".gz", ".zip"):
+            raise InputError(f"{path.name}: save it as CSV, TSV, xlsx or Parquet.")
+        with path.open(encoding="utf-8-sig", errors=errors, newline="") as stream:
+            delimiter = find_delimiter(stream, wanted)
+            mark = "," if delimiter == ";" else "."
+            return _from_rows(csv_rows(stream, delimiter, path.name), path.name, wanted, mark)
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except (zipfile.BadZipFile, KeyError, SyntaxError, pa.ArrowException) as error:
+        raise InputError(f"{path.name} is not a valid {path.suffix} file: {error}") from None
+
+
+def _from_parquet(path: Path) -> Table:
+    from pyarrow import parquet
+
+    size = parquet.read_metadata(path)
+    _refuse_large(size.num_rows, size.num_columns, path.name)
+    return _from_frame(pd.read_parquet(path), path.name)
+
+
+def _from_workbook(path: Path, wanted: set[str]) -> Table:
+    import openpyxl
+
+    def rows(title: str) -> Iterator[Row]:
+        book[title].reset_dimensions()  # some programs state them wrongly
+        cells = book[title].iter_rows(values_only=True)
+        return _filled([text(cell) for cell in row] for row in cells)
+
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+    refuse_past(MOST_BYTES, unpacked, "bytes when unpacked", path.name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            scores = {
+                sheet.title: find_header(list(islice(rows(sheet.title), _TOP)), wanted)[0]
+                for sheet in book.worksheets
+            }
+            best = max(scores.values())
+            tied = [
+                title for title, each in scores.items() if each == best or each[0] == best[0] > 0
+            ]
+            if len(tied) > 1 and any(best):
+                raise InputError(
+                    f"{path.name}: the sheets {listing(tied)} could each be the table. "
+                    "Save the one you mean as a file of its own."
+                )
+            name = f"{path.name} (sheet {tied[0]!r})" if len(scores) > 1 else path.name
+            return _from_rows(rows(tied[0]), name, wanted, ".", ragged=True)
+
+
+def csv_rows(stream: TextIO, delimiter: str, name: str) -> Iterator[Row]:
+    number = 0
+    try:
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+        for number, cells in _filled(reader):
+            yield number, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, after row {number}: a quote is out of place ({error})."
+        ) from None
+
+
+def _filled(rows: Iterable[list[str]]) -> Iterator[Row]:
+    return ((number, cells) for number, cells in enumerate(rows, 1) if any(map(str.strip, cells)))
+
+
+def _from_rows(
+    rows: Iterator[Row], name: str, wanted: set[str], mark: str, *, ragged: bool = False
+) -> Table:
+    """`ragged` rows may leave out their empty last cells, as a workbook's do."""
+    top = list(islice(rows, _TOP))
+    if not top:
+        raise InputError(f"{name} is empty.")
+    skipped = find_header(top, wanted)[1]
+    header = top[skipped][1]
+    if "\0" in "".join(header):
+        raise InputError(f"{name} is not UTF-8 text. Save it as CSV UTF-8 or xlsx.")
+    named = max(place for place, cell in enumerate(header, 1) if cell.strip())
+    body = chain(top[skipped + 1 :], rows)
+    blocks: list[pd.DataFrame] = []
+    numbers: list[int] = []
+    while block := list(islice(body, _BLOCK)):
+        numbers += [number for number, _ in block]
+        _refuse_large(len(numbers), named, name)
+        for number, cells in block:
+            if not ragged and (len(cells) < named or any(map(str.strip, cells[len(header) :]))):
+                raise InputError(
+                    f"{name}, row {number} has {count(len(cells), 'cell')} ({listing(cells, 3)}), "
+                    f"but the header in row {top[skipped][0]} has {named}."
+                )
+        padded = [cells[:named] + [""] * (named - len(cells)) for _, cells in block]
+        blocks.append(pd.DataFrame(padded, dtype=TEXT))
+    frame = pd.concat(blocks, ignore_index=True) if blocks else pd.DataFrame(columns=range(named))
+    notes = [f"{name}: skipped {count(skipped, 'row')} above the header."] if skipped else []
+    frame = frame.set_axis(header[:named], axis=1)
+    table = Table(name, frame, pd.Index(numbers, name="row"), True, mark, tuple(notes))
+    if len(table) > 2 and _ends_in_totals(table):
+        raise InputError(f"{name}, row {numbers[-1]} holds totals, not a unit. Delete that row.")
+    return table
+
+
+def _ends_in_totals(table: Table) -> bool:
+    if not any(_TOTAL.fullmatch(fold(cell)) for cell in table.cells.iloc[-1]):
+        return False
+    columns = (table.column_at(place).values for place in range(len(table.headers)))
+    return any(each[-1] and np.isclose(np.nansum(each[:-1]), each[-1], 1e-3) for each in columns)
+
+
+def _refuse_large(rows: int, columns: int, name: str) -> None:
+    refuse_past(MOST_ROWS, rows, "rows", name)
+    refuse_past(MOST_COLUMNS, columns, "columns", name)

@@ -1,0 +1,180 @@
+"""The ids, the two actions and the outcome: what they are called, and which way is better."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from dmal_utils.questions import Array, Indices
+from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.labels import Lookup, fold, text
+from dmal_utils.study.reading.numerals import Numerals
+from dmal_utils.study.reading.table import Column
+
+
+def read_ids(column: Column) -> pd.Index:
+    if column.blank.any():
+        raise InputError(f"{column.where(column.blank)} is empty, but every row needs an id.")
+    repeated = column.texts.duplicated().to_numpy()
+    if repeated.any():
+        first = column.table.rows[np.argmax(column.texts == column.texts[repeated].iloc[0])]
+        raise InputError(f"{column.where(repeated)} is a duplicate id, first seen at {first}.")
+    return column.own_values()
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The two values of a column, as her own `labels` and as `keys`."""
+
+    name: str
+    labels: tuple[Any, ...]
+    keys: tuple[str, ...]
+
+    @classmethod
+    def read(cls, column: Column, need: str) -> tuple[Self, Indices]:
+        """The pair in rising order, and each row's place in it, or −1 where it is missing."""
+        codes, keys = column.levels(column.blank if column.words.any() else column.absent)
+        if len(keys) != 2:
+            raise InputError(_not_two(column, codes, need))
+        rows = [_commonest_spelling(column, codes == code) for code in (0, 1)]
+        own = Column(column.table, column.name, column.cells.iloc[rows]).own_values()
+        pair = cls(column.name, tuple(own.tolist()), tuple(keys))
+        return pair.starting_with(int(pair.numbers[0] > pair.numbers[1]), codes)
+
+    @cached_property
+    def numbers(self) -> Array:
+        return Numerals.of(pd.Series(self.keys)).values(".")
+
+    def starting_with(self, first: int, codes: Indices) -> tuple[Self, Indices]:
+        if not first:
+            return self, codes
+        swapped = type(self)(self.name, self.labels[::-1], self.keys[::-1])
+        return swapped, np.where(codes < 0, -1, 1 - codes)
+
+    def find(self, label: object) -> int | None:
+        return Lookup(self.keys).find(label)
+
+    def index(self, label: object) -> int:
+        if (found := self.find(label)) is None:
+            raise InputError(
+                f"{label!r} is not a value of {self.name!r}, which has {listing(self.labels)}."
+            )
+        return found
+
+
+def read_actions(column: Column, control: object) -> tuple[Pair, Indices]:
+    """The actions with the control first, and each row's action."""
+    actions, codes = Pair.read(column, "The treatment needs exactly two actions")
+    if control is not None:
+        return actions.starting_with(actions.index(control), codes)
+    if actions.keys != ("0", "1"):
+        raise InputError(
+            f"Say with `control` which value of {column.name!r} is the control: "
+            f"{listing(actions.labels)}."
+        )
+    return actions, codes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`sign` is 1 if higher is better, else −1. A two-valued outcome is 1 for `pair`'s second."""
+
+    name: str
+    sign: int
+    pair: Pair | None = None
+
+    @classmethod
+    def read(cls, column: Column, better: object) -> tuple[Self, Array]:
+        sign = {"higher": 1, "lower": -1}.get(fold(text(better)))
+        if column.holds_numbers or _many_with_numbers(column):
+            values = column.numbers()
+            distinct = np.unique(values[~np.isnan(values)])
+            if len(distinct) > 2 and sign is None:
+                raise InputError(
+                    f"`better` must be 'higher' or 'lower', not {better!r}: {column.name!r} has "
+                    f"{len(distinct):,} values, from {distinct[0]:g} to {distinct[-1]:g}."
+                )
+            if len(distinct) > 2 and sign:
+                return cls(column.name, sign), values
+        pair, codes = Pair.read(column, "The outcome needs numbers that vary, or two labels")
+        good, ordered = pair.find(better), not np.isnan(pair.numbers).any()
+        if good is not None and ordered:
+            sign = 2 * good - 1
+        elif good is not None:
+            (pair, codes), sign = pair.starting_with(1 - good, codes), 1
+        elif sign is None or not ordered:
+            raise InputError(
+                f"`better` must be the good value of {column.name!r}, one of "
+                f"{listing(pair.labels)}, not {better!r}."
+            )
+        return cls(column.name, sign, pair), np.where(codes < 0, np.nan, codes)
+
+    @property
+    def quantity(self) -> str:
+        """What an effect is a difference in."""
+        if self.pair is None:
+            return self.name
+        return f"the chance that {self.name} is {text(self.pair.labels[1])}"
+
+    @property
+    def direction(self) -> str:
+        return "higher" if self.sign > 0 else "lower"
+
+    def for_model(self, values: Array) -> Array:
+        """Higher is better for the model."""
+        return values if self.sign > 0 else (1 - values if self.pair else -values)
+
+    def answer(self, value: object, mark: str = ".") -> float:
+        """An expert's answer as a number: the outcome, or the chance of `pair`'s second value."""
+        if self.pair and (label := self.pair.find(value)) is not None:
+            return float(label)
+        written = text(value)
+        percent = bool(self.pair) and written.endswith("%")
+        numerals = Numerals.of(pd.Series([written.removesuffix("%" * percent).strip()]))
+        number = float(numerals.values(".")[0]) / (100 if percent else 1)
+        if numerals.ambiguous[0] and "," in (*written, mark):
+            raise InputError(
+                f"{value!r} could hold a decimal mark or a thousands separator. Write "
+                f"{written}0 or {written.replace(',', '').replace('.', '')}."
+            )
+        if self.pair is None:
+            if not np.isfinite(number):
+                raise InputError(
+                    f"An answer about {self.name!r} is a finite number, not {value!r}."
+                )
+            return number
+        # Where the labels are other numbers, a bare 0 or 1 is more likely a slip than a certainty.
+        certain = number in (0, 1) and (percent or np.isnan(self.pair.numbers).all())
+        if not (0 < number < 1 or certain):
+            raise InputError(
+                f"An answer about {self.name!r} is one of {listing(self.pair.labels)}, or "
+                f"{self.quantity}, between 0 and 1. It cannot be {value!r}."
+            )
+        return number
+
+
+def _many_with_numbers(column: Column) -> bool:
+    return column.texts.nunique() > 6 and not (column.words | column.absent).all()
+
+
+def _commonest_spelling(column: Column, rows: np.ndarray) -> int:
+    counts = column.texts[rows].value_counts()
+    return int(np.argmax(column.texts == min(counts.index[counts == counts.max()])))
+
+
+def _not_two(column: Column, codes: Indices, need: str) -> str:
+    counts = np.bincount(codes[codes >= 0])
+    order = np.argsort(-counts, kind="stable")
+    found = [f"{column.texts.iloc[np.argmax(codes == c)]!r} ({counts[c]:,})" for c in order[:6]]
+    message = f"{need}, but {column.name!r} has {len(counts):,}"
+    message += f": {', '.join(found)}{', …' * (len(counts) > 6)}." if found else "."
+    if len(counts) > 2:
+        message += (
+            f" The rarest is in {column.where(codes == order[-1])}. If a value stands for a "
+            "missing one, list it under `missing`."
+        )
+    if len(counts) == 1 and column.blank.any() and not column.table.from_file:
+        message += " pandas reads labels such as None as missing: give the file's path instead."
+    return message

@@ -1,0 +1,222 @@
+"""A table's columns, read as numbers or as labels, with errors that point at a row."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dmal_utils.questions import Array, Indices
+from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.labels import TRUTHS, fold, key, loose_key, text
+from dmal_utils.study.reading.numerals import TEXT, Numerals
+
+Mask = NDArray[np.bool_]
+
+# These mean "missing" among numbers only. Among labels they are labels.
+NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "<na>", "null", ".")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` under their headers. `rows` are what a message calls each row.
+
+    `mark` is the decimal mark that usually goes with the file's format.
+    """
+
+    name: str
+    cells: pd.DataFrame
+    rows: pd.Index
+    from_file: bool = False
+    mark: str = "."
+    notes: tuple[str, ...] = ()
+    _columns: dict[int, "Column"] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def headers(self) -> list[str]:
+        return [text(header) for header in self.cells.columns]
+
+    def matches(self, name: object) -> list[int]:
+        exact = [place for place, header in enumerate(self.headers) if header == text(name)]
+        folded = fold(text(name))
+        return exact or [place for place, each in enumerate(self.headers) if fold(each) == folded]
+
+    def column(self, name: object) -> "Column":
+        places = self.matches(name)
+        if len(places) > 1:
+            raise InputError(f"{self.name} has {len(places)} columns named {name!r}. Rename one.")
+        if not places:
+            folded = {fold(header): header for header in self.headers}
+            close = difflib.get_close_matches(fold(text(name)), folded, n=1)
+            hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
+            found = listing(self.headers, most=20)
+            raise InputError(f"{self.name} has no column {name!r}.{hint} It has {found}.")
+        return self.column_at(places[0])
+
+    def column_at(self, place: int) -> "Column":
+        if place not in self._columns:
+            self._columns[place] = Column(self, self.headers[place], self.cells.iloc[:, place])
+        return self._columns[place]
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that the table is seen to use."""
+        sample = self.cells.head(1000).select_dtypes(exclude="number").to_numpy().ravel()
+        return Numerals.of(pd.Series(list({text(cell) for cell in sample}), dtype=TEXT)).marks
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    table: Table
+    name: str
+    cells: pd.Series
+
+    def without(self, stand_ins: Sequence[object]) -> Self:
+        """With the values that stand in for "missing" made empty."""
+        if not stand_ins:
+            return self
+        wanted = pd.Series([text(value) for value in stand_ins], dtype=TEXT)
+        numbers = Numerals.of(wanted).values(".")
+        gone = np.isin(self.values, numbers)
+        if not self._typed:
+            codes, distinct = pd.factorize(self.texts)
+            keys = {key(each) for each in wanted}
+            gone |= np.array([key(each) in keys for each in distinct])[codes]
+        return replace(self, cells=self.cells.mask(gone))
+
+    @property
+    def _typed(self) -> bool:
+        return self.cells.dtype.kind in "iuf"
+
+    @cached_property
+    def texts(self) -> pd.Series:
+        if isinstance(self.cells.dtype, pd.StringDtype):
+            return self.cells.astype(TEXT).fillna("").str.strip().reset_index(drop=True)
+        return pd.Series([text(cell) for cell in self.cells.to_numpy()], dtype=TEXT)
+
+    @cached_property
+    def blank(self) -> Mask:
+        return (self.cells.isna() if self._typed else self.texts == "").to_numpy(bool)
+
+    @cached_property
+    def absent(self) -> Mask:
+        """Empty, or a usual way to write a missing number."""
+        return self.blank if self._typed else self.blank | self._among(NOT_AVAILABLE)
+
+    @cached_property
+    def yes_or_no(self) -> bool:
+        if self._typed or self.absent.all():
+            return False
+        digits = self._among(("0", "1"))
+        return bool((self.absent | digits | self._among(tuple(TRUTHS))).all())
+
+    @property
+    def values(self) -> Array:
+        """Unchecked: NaN wherever a cell is not a number."""
+        return self._reading[0]
+
+    @property
+    def words(self) -> Mask:
+        return np.isnan(self.values) & ~self.absent
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether numbers make up half of its cells, or half of its distinct values."""
+        if not self.words.any():
+            return True
+        numbers = ~self.words & ~self.absent
+        most_values = self.texts[numbers].nunique() >= max(2, self.texts[self.words].nunique())
+        return bool(numbers.sum() >= self.words.sum() or most_values)
+
+    def numbers(self, advice: str = "") -> Array:
+        """Finite numbers, and NaN where one is missing."""
+        values, doubt = self._reading
+        if doubt:
+            raise InputError(doubt)
+        if self.words.any():
+            raise InputError(
+                f"{self.where(self.words)} is not a number. Correct it, or list it under `missing` "
+                f"if it stands for a missing value.{advice}"
+            )
+        if np.isinf(values).any():
+            raise InputError(f"{self.where(np.isinf(values))} is infinite.")
+        return values
+
+    def levels(self, empty: Mask | None = None) -> tuple[Indices, list[str]]:
+        """Each row's code, or −1 where it is `empty`, and the sorted keys that the codes index."""
+        empty = self.blank if empty is None else empty
+        spellings, distinct = pd.factorize(self.texts[~empty])
+        merged, keys = pd.factorize(np.array([key(each) for each in distinct], object), sort=True)
+        codes = np.full(len(empty), -1, np.intp)
+        codes[~empty] = merged[spellings]
+        return codes, list(keys)
+
+    def own_values(self) -> pd.Index:
+        """The cells as she has them. A file's whole numbers are ints, if that loses nothing."""
+        if not self.table.from_file:
+            spaced = isinstance(self.cells.dtype, pd.StringDtype)
+            return pd.Index(self.cells.str.strip() if spaced else self.cells, name=self.name)
+        whole = self.texts.str.fullmatch("(0|-?[1-9][0-9]{0,17})").all()
+        return pd.Index([int(each) if whole else each for each in self.texts], name=self.name)
+
+    def shown(self, row: int) -> str | float:
+        """A cell to show to the expert: a number as a number, and a code such as 007 as text."""
+        cell, number = text(self.cells.iloc[row]), float(self.values[row])
+        return number if cell and cell.replace(",", ".") == text(number) else cell
+
+    def essence(self, row: int) -> str:
+        """A cell without what depends on the file's format. Part of the answers format."""
+        number = self.values[row]
+        if np.isnan(number):
+            return "" if self.absent[row] else str(loose_key(self.texts.iloc[row]))
+        # Rounded twice, so that an error in the last bit cannot tip a final 5.
+        return f"{float(f'{number + 0:.12g}'):.7g}"
+
+    def where(self, wrong: Mask) -> str:
+        """The first `wrong` cell, to begin a message."""
+        first, others = int(np.argmax(wrong)), int(wrong.sum()) - 1
+        row = "row" if self.table.from_file else "index"
+        more = f" (and {others:,} more)" if others else ""
+        return (
+            f"{self.table.name}, column {self.name!r}, {row} {self.table.rows[first]}: "
+            f"{listing([text(self.cells.iloc[first])])}{more}"
+        )
+
+    def _among(self, words: tuple[str, ...]) -> Mask:
+        return self.texts.str.lower().isin(words).to_numpy(bool)
+
+    @cached_property
+    def _reading(self) -> tuple[Array, str]:
+        """Each cell's number or NaN, and a message if the decimal mark is in doubt."""
+        if self._typed:
+            return self.cells.to_numpy(float, na_value=np.nan), ""
+        if self.yes_or_no:
+            return np.where(self.absent, np.nan, self._among(("1", "yes", "true"))), ""
+        numerals = Numerals.of(self.texts)
+        if len(numerals.marks) > 1:
+            point, comma = numerals.only_with("."), numerals.only_with(",")
+            rarer, mark = (comma, ".") if comma.sum() <= point.sum() else (point, ",")
+            doubt = f"{self.where(rarer)} has another decimal mark than the rest. Use one mark."
+            return numerals.values(mark), doubt
+        if not numerals.ambiguous.any():
+            return numerals.values("."), ""
+        written = {
+            mark for mark in ".," if self.texts[numerals.ambiguous].str.count(f"[{mark}]").any()
+        }
+        seen = numerals.marks or self.table.marks
+        decimal = written == (seen or {self.table.mark})
+        grouped = self.texts.str.contains("[.,][0-9]{3}[.,]").any()
+        thousands = grouped if numerals.marks else seen == {self.table.mark}
+        if len(written) == 1 and (decimal or thousands):
+            return numerals.values(min(seen or written)), ""
+        return numerals.values("."), (
+            f"{self.where(numerals.ambiguous)} could hold a decimal mark or a thousands separator. "
+            "Save the column without thousands separators, or with another number of decimals."
+        )

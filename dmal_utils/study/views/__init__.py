@@ -1,0 +1,1 @@
+"""What a person sees: notes, plots and the expert's form."""
