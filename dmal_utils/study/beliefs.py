@@ -1,6 +1,6 @@
 """The posterior that goes with a list of answers, computed only when it is needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,10 @@ _REMEMBERED = 4
 
 
 class Beliefs:
-    def __init__(self, cohort: Cohort, seed: int, effort: int, progress: bool) -> None:
+    def __init__(
+        self, cohort: Cohort, *, seed: int, effort: int, progress: bool, trusted: Collection[str]
+    ) -> None:
+        self.trusted = frozenset(trusted)
         self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
         self._recent: list[tuple[list[Answer], SampledPosterior]] = []
         self._effects: list[tuple[SampledPosterior, Array, Effect]] = []
@@ -54,7 +57,9 @@ class Beliefs:
     def _updated(self, posterior: SampledPosterior, answers: Sequence[Answer]) -> SampledPosterior:
         cohort = self.cohort
         for kind in KINDS:
-            if given := [answer for answer in answers if answer.kind == kind]:
+            if given := [
+                answer for answer in answers if answer.kind == kind and answer.value is not None
+            ]:
                 places = cohort.places[[answer.row for answer in given]]
                 actions = np.array([answer.action for answer in given])
                 values = np.array([answer.value for answer in given])

@@ -127,6 +127,7 @@ class Study:
             self.cohort.targets(targets),
             n=n,
             kind=kind,
+            expert="",
             criterion=criterion,
             exclude=exclude,
             costs=costs,
@@ -211,7 +212,9 @@ class Study:
     def beliefs(self) -> "Beliefs":
         from dmal_utils.study.beliefs import Beliefs  # loads the compiler, which few steps need
 
-        return Beliefs(self.cohort, self._seed, self._effort, self._progress)
+        return Beliefs(
+            self.cohort, seed=self._seed, effort=self._effort, progress=self._progress, trusted=()
+        )
 
     def __repr__(self) -> str:
         return "\n".join(self._summary())

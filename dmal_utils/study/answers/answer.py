@@ -9,13 +9,21 @@ KINDS: tuple[Kind, Kind] = ("outcome", "comparison")  # those that an expert can
 
 @dataclass(frozen=True)
 class Answer:
-    """The outcome `value` of the table's `row` under `action`, or that `action` is the better."""
+    """The outcome `value` of the table's `row` under `action`, or that `action` is the better.
+
+    A range runs from `value` to `upper`. For a two-valued outcome these are probabilities, unless
+    the answer `is_label`: then `value` is 0 or 1. A `value` of None is "don't know".
+    """
 
     kind: Kind
     row: int
     action: int
-    value: float = 1.0
+    value: float | None = 1.0
+    upper: float | None = None
+    is_label: bool = False
+    expert: str = ""
 
     @property
-    def question(self) -> tuple[str, int, int | None]:
-        return self.kind, self.row, self.action if self.kind == "outcome" else None
+    def question(self) -> tuple[str, str, int, int | None]:
+        """A later answer replaces one that has the same `question`."""
+        return self.expert, self.kind, self.row, self.action if self.kind == "outcome" else None

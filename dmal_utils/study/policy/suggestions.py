@@ -28,6 +28,7 @@ def suggestions(
     *,
     n: int,
     kind: str,
+    expert: str,
     criterion: str | Criterion,
     exclude: Any,
     costs: Costs,
@@ -41,7 +42,8 @@ def suggestions(
     if tolerance is not None:
         check_tolerance(tolerance)
     cohort, score = beliefs.cohort, _named(criterion)
-    candidates, prices = open_questions(cohort, kind, answers, exclude, costs)
+    own = [answer for answer in answers if answer.expert == expert]
+    candidates, prices = open_questions(cohort, kind, own, exclude, costs)
     posterior = beliefs.given(answers)
     type_s = beliefs.effect(posterior, targets.x).type_s
     rng = np.random.default_rng([beliefs.seed, len(answers)])
