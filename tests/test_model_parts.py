@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dmal_utils.model import expert, prior, terms
+from dmal_utils.model import expert, prior, proposals, terms
 from dmal_utils.model.expert import Answers
 from dmal_utils.model.noise import with_sign
 from dmal_utils.model.selection import select
@@ -35,7 +35,7 @@ def test_selection_leaves_the_exact_posterior_over_subsets_unchanged():
     exact = np.array([evidence(each) * np.exp(log_odds @ each) for each in subsets])
     counts, inside = np.zeros(8), np.zeros(3, bool)
     for _ in range(10_000):
-        # Each current term is its own twin, as a separate weight.
+        # Each current term is its own variant, as a separate weight.
         order = np.concatenate([*2 * [np.flatnonzero(inside)], np.flatnonzero(~inside)])
         pool = (table - np.diag([*precision, 0]))[np.ix_([*order, 3], [*order, 3])]
         pool += np.diag([*precision[order], 0])
@@ -45,7 +45,7 @@ def test_selection_leaves_the_exact_posterior_over_subsets_unchanged():
     assert counts / counts.sum() == pytest.approx(exact / exact.sum(), abs=0.02)
 
 
-def test_a_twin_replaces_its_term_at_the_ratio_of_their_evidence():
+def test_a_variant_replaces_its_term_at_the_ratio_of_their_evidence():
     table, precision, evidence = regression(2, seed=2)
     rng, certain = np.random.default_rng(0), np.full(2, 50.0)
     swapped = [select(table.copy(), precision, certain, 1, rng)[1] for _ in range(8000)]
@@ -57,7 +57,7 @@ def test_a_twin_replaces_its_term_at_the_ratio_of_their_evidence():
 def test_without_data_the_chain_of_terms_returns_its_prior():
     rng, current, seen = np.random.default_rng(0), np.empty(0, terms.TERM), []
     for _ in range(12_000):
-        pool, log_odds = prior.propose(current, 3, 25.0, rng)
+        pool, log_odds = proposals.propose(current, 3, 25.0, rng)
         ones = np.ones(len(pool))
         current = pool[select(np.diag([*ones, 1.0]), ones, log_odds, len(current), rng)]
         seen.append(current)
@@ -66,7 +66,7 @@ def test_without_data_the_chain_of_terms_returns_its_prior():
     forms = prior.FORM_COUNTS / prior.FORM_COUNTS.sum()
     assert np.bincount(every["form"]) / len(every) == pytest.approx(forms, abs=0.04)
     assert every["log_size"].mean() == pytest.approx(prior.TYPICAL_LOG_SIZE, abs=0.12)
-    assert stats.kstest(every["place"][:, 0], "uniform").statistic < 0.02
+    assert stats.kstest(every["knot_rank"][:, 0], "uniform").statistic < 0.02
 
 
 def answers(sign_only, scatter):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.inputs import Columns
+from dmal_utils.model.columns import Columns
 from dmal_utils.questions import Array
 
 _BLOCK = 48
@@ -12,21 +12,21 @@ _BLOCK = 48
 @compiled()
 def products(design: Columns) -> Array:
     """design·designᵀ, computing little more than one triangle."""
-    table = np.empty((len(design), len(design)))
+    matrix = np.empty((len(design), len(design)))
     for start in range(0, len(design), _BLOCK):
         block = design[start : start + _BLOCK] @ design[: start + _BLOCK].T
         for i in range(len(block)):
             for j in range(start + i + 1):
-                table[start + i, j] = table[j, start + i] = block[i, j]
-    return table
+                matrix[start + i, j] = matrix[j, start + i] = block[i, j]
+    return matrix
 
 
 @compiled()
-def part(table: Array, rows: np.ndarray, columns: np.ndarray) -> Array:
+def submatrix(matrix: Array, rows: np.ndarray, columns: np.ndarray) -> Array:
     taken = np.empty((len(rows), len(columns)))
     for i in range(len(rows)):
         for j in range(len(columns)):
-            taken[i, j] = table[rows[i], columns[j]]
+            taken[i, j] = matrix[rows[i], columns[j]]
     return taken
 
 

@@ -6,20 +6,12 @@ import numpy as np
 
 from dmal_utils.model import expert, linear, noise
 from dmal_utils.model.algebra import solve_triangular
+from dmal_utils.model.columns import Columns
 from dmal_utils.model.expert import Answers
-from dmal_utils.model.inputs import Columns
-from dmal_utils.model.step import (
-    Current,
-    Rows,
-    advance,
-    bordered_precision,
-    resample_records,
-    weighted_design,
-)
-from dmal_utils.model.terms import TERM, Terms, loaded
+from dmal_utils.model.gibbs import Rows, Unknowns, advance, resample_noise, weighted_design
+from dmal_utils.model.regression import bordered_precision
+from dmal_utils.model.terms import TERM, Terms, row_loadings
 from dmal_utils.questions import Array, Indices
-
-NEWCOMERS = 40.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +19,7 @@ class Data:
     """The records, with standardised `outcome` (−1 or 1 if `binary`), and any answers."""
 
     columns: Columns
-    quantiles: Array
+    knots: Array
     action: Indices
     outcome: Array
     binary: bool
@@ -57,21 +49,23 @@ class Chain:
         slopes = linear.design(columns, contrast)
         state, draw = start or (State(np.zeros((len(slopes), 1))), 0)
         records = data.action, data.outcome, data.binary, state.heavy_tails
-        self.rows = Rows(columns, data.quantiles, slopes, loaded(contrast), *records)
+        self.rows = Rows(columns, data.knots, slopes, row_loadings(contrast), *records)
         value, root = np.resize(data.outcome, len(contrast)), np.ones(len(contrast), np.float32)
         fitted = state.weights[:, draw] @ weighted_design(self.rows, state.terms, value, root)[:-1]
-        self.now = Current(state.log_scale.copy(), state.noise_variance.copy(), fitted, value, root)
+        self.now = Unknowns(
+            state.log_scale.copy(), state.noise_variance.copy(), fitted, value, root
+        )
         self.terms, self.answers, self.rng = state.terms, data.answers, rng
         self.shift = np.zeros(2)
-        resample_records(self.rows, self.now, rng)
+        resample_noise(self.rows, self.now, rng)
         if self.answers:
             self._count_answers(self.answers, integrate=False)
 
     def advance(self, steps: int) -> State:
         rows, now = self.rows, self.now
-        self.terms, weights = advance(rows, now, self.terms, steps, NEWCOMERS, self.rng)
+        self.terms, weights = advance(rows, now, self.terms, steps, self.rng)
         if rows.heavy_tails:
-            weights[[0, len(rows.linear) // 2]] += self.shift[:, None]
+            weights[[0, len(rows.linear_design) // 2]] += self.shift[:, None]
             self.shift = noise.draw_shift(
                 self._residual(), now.noise_variance, rows.action, self.rng
             )
@@ -105,16 +99,16 @@ class Chain:
             mean, root = self._belief()
             kind = expert.draw_type(answers.log_evidence(perceived, mean + shift, root), self.rng)
         signal = max(expert.SIGNAL[kind], 1e-6)
-        self.now.value[first:] = (perceived - answers.offset[kind]) / signal - shift
-        self.now.root[first:] = signal / answers.sd[kind]
+        self.now.response[first:] = (perceived - answers.offset[kind]) / signal - shift
+        self.now.root_precision[first:] = signal / answers.sd[kind]
 
     def _belief(self) -> tuple[Array, Array]:
         """The mean of the answers' subjects and a root of their covariance, given the records."""
-        first, root = len(self.rows.action), self.now.root.copy()
+        first, root = len(self.rows.action), self.now.root_precision.copy()
         root[first:] = 1
-        design = weighted_design(self.rows, self.terms, self.now.value, root)
+        design = weighted_design(self.rows, self.terms, self.now.response, root)
         table, _ = bordered_precision(np.ascontiguousarray(design[:, :first]), self.terms)
-        linear.add_prior(table, self.now.log_scale, len(self.rows.linear) // 2)
+        linear.add_prior(table, self.now.log_scale, len(self.rows.linear_design))
         factor, subjects = np.linalg.cholesky(table), design[:-1, first:].astype(float, order="C")
         solve_triangular(factor, subjects, False)
         return factor[-1, :-1] @ subjects, subjects.T

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from dmal_utils.model.inputs import Columns
+from dmal_utils.model.columns import Columns
 from dmal_utils.model.noise import with_sign
 from dmal_utils.questions import Array
 

@@ -12,7 +12,13 @@ from dmal_utils.questions import Array, Indices
 
 _TIE = 3.0  # the common variance counts as twice this many rows of each action
 _LEAST_VARIANCE = 1e-5
-_DEGREES = 4.0
+_DEGREES = 4.0  # of freedom, for Student's t
+
+# Student's t is not used if more than this share of the outcomes are equal, if an action has fewer
+# records than this, or if the mean of what it discounts lies more standard errors from 0 than this.
+_MOST_TIES, _FEWEST_RECORDS, _MOST_MISSED = 0.1, 10, 2.5
+_EM_ITERATIONS = 8
+_LEAST_SLOPE = 0.3
 
 
 @compiled()
@@ -21,7 +27,8 @@ def resample_precisions(
 ) -> Array:
     """Each record's precision. Also redraws `variance` in place.
 
-    Both variances are drawn towards a common value, so that a rare action borrows from it.
+    Each action's variance is InvGamma(TIE, TIE·common), with common ~ Gamma(½, 1), so that a rare
+    action borrows from the other. Student's t is Gaussian noise with a Gamma weight on each row.
     """
     common = rng.standard_gamma(2 * _TIE + 0.5) / (_TIE / variance[0] + _TIE / variance[1] + 1)
     shape, rate, weight = np.full(2, _TIE), np.full(2, _TIE * common), np.ones(len(action))
@@ -40,20 +47,21 @@ def resample_precisions(
 
 def has_heavy_symmetric_tails(outcome: Array, residual: Array, action: Indices) -> bool:
     """Whether t noise fits better, keeps the mean, and has no pile of ties to cling to."""
-    if np.unique_counts(outcome).counts.max() > 0.1 * len(outcome):
+    if np.unique_counts(outcome).counts.max() > _MOST_TIES * len(outcome):
         return False
     gain = 0.0
     for own in (residual[action == a] for a in range(2)):
-        if len(own) < 10:
+        if len(own) < _FEWEST_RECORDS:
             return False
         centre, variance = 0.0, own.var()
-        for _ in range(8):
+        for _ in range(_EM_ITERATIONS):
             weight = _weight(own - centre, variance)
             centre = weight @ own / weight.sum()
             variance = weight @ (own - centre) ** 2 / weight.sum() + _LEAST_VARIANCE
         missed, error = _missed_mean(own - centre, variance)
-        if abs(missed) > 2.5 * error:
+        if abs(missed) > _MOST_MISSED * error:
             return False
+        # The mean log-likelihood under t, and then less that under a Gaussian.
         student = -(_DEGREES + 1) * np.log1p((own - centre) ** 2 / variance / _DEGREES).mean() / 2
         student -= np.log(_DEGREES * variance) / 2 + betaln(0.5, _DEGREES / 2)
         gain += len(own) * (student + np.log(2 * np.pi * np.e * own.var()) / 2)
@@ -68,6 +76,7 @@ def draw_shift(
 
 
 def _weight(residual: Array, variance: float) -> Array:
+    """The expected weight of each row under t noise."""
     return (_DEGREES + 1) / (_DEGREES + residual**2 / variance)
 
 
@@ -76,7 +85,7 @@ def _missed_mean(residual: Array, variance: float) -> tuple[float, float]:
     weight = _weight(residual, variance)
     # Scaled by the slope of weight·residual, so that a common offset cancels.
     slope = (weight * (2 * weight * _DEGREES / (_DEGREES + 1) - 1)).mean()
-    discounted = residual * (1 - weight / max(slope, 0.3))
+    discounted = residual * (1 - weight / max(slope, _LEAST_SLOPE))
     return discounted.mean(), discounted.std() / np.sqrt(len(residual))
 
 

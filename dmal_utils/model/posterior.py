@@ -12,10 +12,11 @@ from dmal_utils.inference.gaussian import GaussianPosterior, Joint
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import expert
 from dmal_utils.model.chain import Data
-from dmal_utils.model.draws import CHAINS, Draws, Schedule, blas, sample
+from dmal_utils.model.columns import Columns, Encoder, possible_knots
+from dmal_utils.model.draws import Draws
 from dmal_utils.model.expert import Answers
-from dmal_utils.model.inputs import Columns, Encoder, quantiles
-from dmal_utils.model.step import DRAWS_PER_STATE
+from dmal_utils.model.gibbs import DRAWS_PER_STATE
+from dmal_utils.model.sampler import CHAINS, Schedule, blas, sample
 from dmal_utils.questions import Array, Questions, Records, comparisons
 
 FEWEST_EFFECTIVE_DRAWS = 400
@@ -46,7 +47,9 @@ def fit(
     columns = encoder.columns(records.x)
     centre, unit = (0.5, 0.5) if binary else (records.outcome.mean(), records.outcome.std() or 1.0)
     outcome = (records.outcome.astype(float) - centre) / unit
-    data = Data(columns, quantiles(columns), records.action.astype(np.intp), outcome, bool(binary))
+    data = Data(
+        columns, possible_knots(columns), records.action.astype(np.intp), outcome, bool(binary)
+    )
     seeds, schedule = np.random.SeedSequence(seed), Schedule.afresh(data, effort)
     draws = sample(data, [None] * CHAINS, schedule, seeds, progress=progress)
     return SampledPosterior(records, encoder, centre, unit, data, seed, effort, draws)

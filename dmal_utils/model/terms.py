@@ -1,107 +1,126 @@
-"""The basis functions. A term is a shape of one, two or three columns, and adds to given actions.
+"""The model's terms. Each is a basis function h(x) of one to three columns, with a loading ℓ(a).
 
-With t = rate·(column − centre), a term is shape(t), a product of such factors, one such factor
-times a step, or shape(Σ t).
+Each column that h reads is shifted and scaled: t = rate·(column − knot). Then h has one of six
+forms, built from one of six shapes s:
+
+    SINGLE  s(t₁)             PAIR        s(t₁)·s(t₂)    TRIPLE        s(t₁)·s(t₂)·s(t₃)
+    GATED   s(t₁)·[t₂ > 0]    SUM_OF_TWO  s(t₁ + t₂)     SUM_OF_THREE  s(t₁ + t₂ + t₃)
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.inputs import Columns
+from dmal_utils.model.columns import Columns
 from dmal_utils.questions import Array
 
 LINE, STEP, RAMP, BEND, BUMP, WAVE = range(6)
 SINGLE, PAIR, GATED, TRIPLE, SUM_OF_TWO, SUM_OF_THREE = range(6)
-SLOTS = np.array([1, 2, 2, 3, 2, 3])  # columns that each form reads
-GAINS = np.array([1, 2, 2, 4, 1, 1])  # on a form's size, because each further factor halves it
+COLUMNS_READ = np.array([1, 2, 2, 3, 2, 3])  # by form
+MOST_COLUMNS_READ = 3
+SIZE_FACTORS = np.array([1, 2, 2, 4, 1, 1])  # by form: each further factor of h about halves it
 
 # What a term adds to each action: to both alike, to their difference, or to one alone.
 LOADINGS = np.array([[1, 1], [-0.5, 0.5], [1, 0], [0, 1]], dtype=np.float32)
 
-# `place` and `pace` lie in (0, 1), and map to the centre (a quantile) and the signed rate.
+# The prior sd of a term's weight is exp(log_size). The ranks are uniform on (0, 1) under the prior,
+# and `_knot` and `_rate` turn them into values.
 TERM = np.dtype(
     [
         ("loading", "i8"),
         ("form", "i8"),
         ("log_size", "f8"),
-        ("column", "i8", 3),
+        ("column", "i8", MOST_COLUMNS_READ),
         ("shape", "i8"),
-        ("place", "f8", 3),
-        ("pace", "f8", 3),
+        ("knot_rank", "f8", MOST_COLUMNS_READ),
+        ("rate_rank", "f8", MOST_COLUMNS_READ),
     ]
 )
 Terms = NDArray[np.void]
 
-_SLOWEST, _FASTEST = 0.4, 3.0
-_ONE, _HALF = np.float32(1), np.float32(0.5)
+_SLOWEST, _FASTEST = 0.4, 3.0  # rates, per standard deviation of the column
+_ONE, _HALF, _QUARTER = np.float32(1), np.float32(0.5), np.float32(0.25)
+_PEAK = np.float32(1.5)  # a bump's height, and a wave's from trough to crest
 
 
-def loaded(contrast: Array) -> Columns:
+def row_loadings(contrast: Array) -> Columns:
     """What each loading counts for at rows that observe `contrast`·f: (loadings, rows)."""
     return np.ascontiguousarray(LOADINGS @ contrast.T, dtype=np.float32)
 
 
+@compiled()
+def _knot(rank: float, knots: Array) -> np.float32:
+    """That quantile of the column."""
+    return np.float32(knots[int(rank * (len(knots) - 1) + 0.5)])
+
+
+@compiled(fastmath=True)
+def _rate(rank: float) -> np.float32:
+    """Of either sign, and log-uniform in size."""
+    signed = 2 * rank - 1
+    return np.float32(np.copysign(_SLOWEST * (_FASTEST / _SLOWEST) ** abs(signed), signed))
+
+
 @compiled(fastmath=True)
 def _multiply_by_shape(out: Columns, t: Columns, shape: int) -> None:
-    """Roots and fractions in place of exp and sin, because these loops then vectorise."""
+    """Roots and fractions stand in for exp and sin, because these loops then vectorise."""
     if shape == LINE:
         for i in range(len(t)):
             out[i] *= _HALF * t[i]
     elif shape == STEP:
         for i in range(len(t)):
             out[i] *= np.float32(t[i] > 0)
-    elif shape == RAMP:
+    elif shape == RAMP:  # like a sigmoid
         for i in range(len(t)):
             out[i] *= _HALF + t[i] / np.sqrt(_ONE + t[i] * t[i])
-    elif shape == BEND:
+    elif shape == BEND:  # like softplus
         for i in range(len(t)):
-            out[i] *= _HALF * _HALF * (t[i] + np.sqrt(_HALF + t[i] * t[i]))
-    elif shape == BUMP:
+            out[i] *= _QUARTER * (t[i] + np.sqrt(_HALF + t[i] * t[i]))
+    elif shape == BUMP:  # like a Gaussian
         for i in range(len(t)):
-            base = _ONE + _HALF * _HALF * t[i] * t[i]
-            out[i] *= np.float32(1.5) / (base * base * base)
-    else:
+            base = _ONE + _QUARTER * t[i] * t[i]
+            out[i] *= _PEAK / (base * base * base)
+    else:  # like a sine of period 4, made of parabolas
         for i in range(len(t)):
-            turns = t[i] * np.float32(0.25)
+            turns = t[i] * _QUARTER
             phase = turns - np.floor(turns + _HALF)
-            out[i] *= np.float32(12) * phase * (_HALF - abs(phase))
+            out[i] *= np.float32(8) * _PEAK * phase * (_HALF - abs(phase))
 
 
 @compiled(fastmath=True)
-def evaluate(term: np.void, columns: Columns, quantiles: Array, out: Columns, t: Columns) -> None:
-    """Multiply `out` by the term's value at each row. `t` is working space of the same length."""
+def _multiply_by_basis(
+    out: Columns, term: np.void, columns: Columns, knots: Array, t: Columns
+) -> None:
+    """Multiply `out` by h(x) at each row. `t` is working space of the same length."""
     summed = term["form"] >= SUM_OF_TWO
-    slots = SLOTS[term["form"]]
+    slots = COLUMNS_READ[term["form"]]
     for slot in range(slots):
         column, shape = term["column"][slot], term["shape"]
         if term["form"] == GATED and slot == 1:
             shape = STEP
-        values, ranked = columns[column], quantiles[column]
-        centre = np.float32(ranked[int(term["place"][slot] * (len(ranked) - 1) + 0.5)])
-        pace = 2 * term["pace"][slot] - 1
-        rate = np.float32(np.copysign(_SLOWEST * (_FASTEST / _SLOWEST) ** abs(pace), pace))
+        values = columns[column]
+        knot, rate = _knot(term["knot_rank"][slot], knots[column]), _rate(term["rate_rank"][slot])
         if summed and slot > 0:
             for i in range(len(t)):
-                t[i] += rate * (values[i] - centre)
+                t[i] += rate * (values[i] - knot)
         else:
             for i in range(len(t)):
-                t[i] = rate * (values[i] - centre)
+                t[i] = rate * (values[i] - knot)
         if not summed or slot == slots - 1:
             _multiply_by_shape(out, t, shape)
 
 
 @compiled()
 def fill_design(
-    out: Columns, terms: Terms, columns: Columns, quantiles: Array, loaded: Columns
+    out: Columns, terms: Terms, columns: Columns, knots: Array, loadings: Columns
 ) -> None:
-    """Each term at each row, times what its loading counts for there."""
+    """ℓ(a)·h(x) for each term and row. `loadings` are from `row_loadings`."""
     t = np.empty(columns.shape[1], np.float32)
     for k in range(len(terms)):
-        row, start = out[k], loaded[terms[k]["loading"]]
+        row, loading = out[k], loadings[terms[k]["loading"]]
         for i in range(len(t)):
-            row[i] = start[i]
-        evaluate(terms[k], columns, quantiles, row, t)
+            row[i] = loading[i]
+        _multiply_by_basis(row, terms[k], columns, knots, t)
 
 
 @compiled(fastmath=True)
@@ -111,19 +130,19 @@ def add_terms(
     state: NDArray[np.intp],
     weights: Columns,
     columns: Columns,
-    quantiles: Array,
-    loaded: Columns,
+    knots: Array,
+    loadings: Columns,
 ) -> None:
     """Add each term, times its `weights` (terms, draws), to `out` (states, draws, rows)."""
     t = np.empty(columns.shape[1], np.float32)
     value = np.empty_like(t)
-    needed = [row.any() for row in loaded]
+    needed = [row.any() for row in loadings]  # a term for both actions alike cancels in an effect
     for k in range(len(terms)):
         if needed[terms[k]["loading"]]:
-            start = loaded[terms[k]["loading"]]
+            loading = loadings[terms[k]["loading"]]
             for i in range(len(t)):
-                value[i] = start[i]
-            evaluate(terms[k], columns, quantiles, value, t)
+                value[i] = loading[i]
+            _multiply_by_basis(value, terms[k], columns, knots, t)
             for draw in range(weights.shape[1]):
                 total, weight = out[state[k], draw], weights[k, draw]
                 for i in range(len(t)):
