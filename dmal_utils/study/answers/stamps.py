@@ -6,23 +6,18 @@ answers format: do not change it.
 """
 
 import hashlib
-import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from urllib.parse import quote, unquote
 
+from dmal_utils.study.answers.spreadsheets import could_become
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.labels import fold, loose_key, text
+from dmal_utils.study.reading.labels import fold, text
 
 CHECK = re.compile(r"k([0-9a-f]{12})-([0-9a-f]{6})-([0-9a-f]{6})-([0-9a-f]{12})")
 FIELDS = ("unit", "action", "about", "covariates", "check")
-
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_FRAGILE = re.compile(
-    rf"\d+([-/.: ]\w+)+|({_MONTHS})[a-z]*[-/ ]?\d+|[$(]?[\d.]+[%)]?(?<!\d)|\$[\d.]+|.*[^ -~].*"
-)
 
 
 class Stamps:
@@ -65,7 +60,7 @@ class Stamps:
             raise InputError(f"the check of {name} is damaged: {cells['check']!r}.")
         originals = {"unit": cohort.unit_texts[row], "action": text(cohort.actions.labels[action])}
         for field, original in originals.items():
-            if not _could_become(original, cells[field]):
+            if not could_become(original, cells[field]):
                 raise InputError(
                     f"it names the {field} {cells[field]!r}, but the question was for {original!r}."
                 )
@@ -104,17 +99,3 @@ class Stamps:
 
 def _digest(length: int, *parts: str) -> str:
     return hashlib.sha256("\x1f".join(parts).encode()).hexdigest()[:length]
-
-
-def _could_become(original: str, cell: str) -> bool:
-    """Whether opening and saving in a spreadsheet could have made `cell` out of `original`."""
-    cell = cell.removeprefix("'")
-    if loose_key(cell) == loose_key(original.removeprefix("'")):
-        return True
-    try:
-        number, kept = float(original), float(cell.replace(",", "."))
-    except ValueError:
-        return bool(_FRAGILE.fullmatch(original.lower()))
-    return math.isclose(
-        number, kept, rel_tol=1e-2 if "e" in cell.lower() else 1e-14 * (number > 1e15)
-    )
