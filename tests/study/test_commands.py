@@ -46,6 +46,12 @@ def test_decide_prints_what_python_gives(dmal, fitted):
     assert "no unmeasured confounding" in result.stderr
 
 
+def test_the_criterion_chooses_the_questions(dmal, fitted):
+    printed = read(io.StringIO(dmal("suggest", "--id id -n 3 --criterion uncertainty").stdout))
+    assert printed.unit.tolist() == fitted().suggest(n=3, criterion="uncertainty").unit.tolist()
+    assert printed.unit.tolist() != fitted().suggest(n=3).unit.tolist()
+
+
 def test_a_sheet_goes_out_and_comes_back(dmal, clinic, tmp_path):
     assert dmal("suggest", "--id id -n 3 --out s.csv").exit_code == 0
     sheet = read("s.csv")
@@ -99,6 +105,8 @@ def test_her_text_is_no_formula(dmal, clinic):
         ("suggest", "", "needs --id"),
         ("suggest", "--id id --out no/s.csv", "no folder"),
         ("suggest", "--id id --costs ward", "is not a number"),
+        ("suggest", "--id id --criterion best", "one of 'decision_error'"),
+        ("answer", "r.csv --id id", "--answers"),
         ("answer", "r.csv --id id --answers a.csv", "no column 'answer'"),
     ],
 )
