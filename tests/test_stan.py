@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -42,6 +46,19 @@ def test_sampling_is_right_repeatable_silent_and_leaves_nothing(tmp_path, monkey
     folder = model_directory(calculate_model_name((stan.PROGRAMS / "logistic.stan").read_text()))
     with FileLock(folder.with_suffix(".lock")):  # Another test may be in the middle of a fit.
         assert folder.exists() and not (folder / "fits").exists()
+
+
+@needs_stan
+def test_a_temporary_folder_whose_path_is_too_long_for_a_socket(tmp_path):
+    folder = tmp_path / ("long" * 40)
+    folder.mkdir()
+    data = PRIOR_ONLY | {"design": PRIOR_ONLY["design"].tolist()}
+    script = (
+        f"from dmal_utils import stan; print(stan.sample('logistic', {data}, seed=0)['w'].shape)"
+    )
+    environment = os.environ | {"TMPDIR": str(folder)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed == "(4000, 3)\n" and not list(folder.iterdir())
 
 
 @needs_stan

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import signal
 import sys
+import tempfile
 from contextlib import redirect_stderr, suppress
 from io import StringIO
 from typing import Any
@@ -33,7 +34,22 @@ def _sample(code: str, data: dict[str, Any], seed: int, options: dict[str, Any])
     }
 
 
+def _name_temporary_files_briefly() -> None:
+    """httpstan names its sockets by `mkstemp`, and a socket's path holds only about 100 bytes.
+
+    This process works in its temporary folder, so a relative path is short wherever that is.
+    """
+    mkstemp, tempfile.tempdir = tempfile.mkstemp, os.getcwd()
+
+    def relative(*arguments: Any, **options: Any) -> tuple[int, Any]:
+        descriptor, path = mkstemp(*arguments, **options)
+        return descriptor, os.path.relpath(path)
+
+    tempfile.mkstemp = relative
+
+
 def _serve() -> None:
+    _name_temporary_files_briefly()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller decides what an interrupt ends.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
