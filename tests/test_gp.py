@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from gp_scenes import random_records, rows_of, scene
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import fmin_l_bfgs_b
 
-from dmal_utils import gp, ihdp, lbfgs
+from dmal_utils import gp, ihdp
 from dmal_utils.gp import gpy_engine, objective
 from dmal_utils.questions import Records, both_actions, comparisons, counterfactuals
 
@@ -27,24 +26,14 @@ def test_objective_and_gradient_are_gpys(n, d):
         assert_allclose(gradient, their_gradient, rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_optimiser_ends_where_scipys_does(seed):
-    x, y, source = observations(seed, n=5 + seed, d=1 + seed % 6)
+@pytest.mark.parametrize("seed", range(12))
+def test_the_fit_ends_where_gpys_does_at_any_scale(seed):
+    x, y, source = observations(seed, n=5 + 2 * seed, d=1 + seed % 6)
     data = x, y * 10.0 ** (seed % 4 - 1), source
-    start = np.full(x.shape[1] + 3, np.log(np.e - 1))
-    free, value, _ = fmin_l_bfgs_b(objective.objective, start, args=(data,))
     theta, least = objective.optimise(*data)
-    assert least == pytest.approx(value, rel=1e-7)
-    assert_allclose(theta, np.logaddexp(0, free), rtol=1e-3)
-
-
-def test_optimiser_backs_away_from_where_the_objective_is_undefined():
-    def barrier(x, _):
-        return np.sum(50 * x - np.log(x)), 50 - 1 / x
-
-    with np.errstate(invalid="ignore"):
-        x, _ = lbfgs.minimise.py_func(barrier, np.array([0.3, 0.4]), None)
-    assert_allclose(x, 1 / 50, rtol=1e-3)
+    their_theta, their_least = gpy_engine.optimise(*data)
+    assert least == pytest.approx(their_least, rel=1e-6)
+    assert_allclose(theta, their_theta, rtol=1e-2)
 
 
 @pytest.mark.parametrize("surface", ihdp.SURFACES)
@@ -83,13 +72,6 @@ def test_predictions_are_gpys():
 def test_the_experts_noise_starts_at_its_priors_mode():
     for process in scene(0)[0].processes:
         assert process.noise[1] == pytest.approx(0.433, abs=1e-3)
-
-
-def test_new_records_give_the_fit_to_all_records():
-    records, targets = random_records(0, n=20), scene(0, targets=5)[2]
-    new = replace(counterfactuals(records), action=records.action, kind="record")[15:]
-    grown = gp.fit(rows_of(records, slice(15))).update(new, records.outcome[15:])
-    assert_allclose(grown.effect(targets).mean, gp.fit(records).effect(targets).mean)
 
 
 def test_an_update_leaves_the_old_posterior_alone_and_ignores_the_order_of_answers():

@@ -1,4 +1,4 @@
-"""The objective of one action's GP, as GPy defines it, and its minimum. Compiled by numba.
+"""The objective of one action's GP, as GPy defines it, compiled by numba, and its minimum.
 
 The hyperparameters θ are the signal variance, d length-scales, and the noise variances of the
 records and of the expert. The optimiser moves u, where θ = softplus(u).
@@ -7,28 +7,29 @@ records and of the expert. The optimiser moves u, where θ = softplus(u).
 import math
 
 import numpy as np
+from scipy.optimize import fmin_l_bfgs_b
 
 from dmal_utils.compiled import compiled
 from dmal_utils.gp.posterior import JITTER, PRIOR_RATE, PRIOR_SHAPE
-from dmal_utils.lbfgs import minimise
 from dmal_utils.questions import Array, Indices
 
 _PRIOR_CONSTANT = PRIOR_SHAPE * math.log(PRIOR_RATE) - math.lgamma(PRIOR_SHAPE)
 _FAST = {"reassoc", "contract"}  # lets sums use vector instructions, and keeps inf and NaN
 _FAR = 120.0  # a squared distance past which the correlation, under 1e-26, is left at 0
+_START = math.log(math.e - 1)  # the u at which θ is 1
+_MOST_EVALUATIONS = 1000  # as in GPy
 
 
 def optimise(x: Array, y: Array, source: Indices) -> tuple[Array, float]:
-    """The best θ from a start at 1, and its objective. `source` is 1 for the expert's rows."""
+    """The best θ from a start at 1, and its objective. `source` is 1 for the expert's rows.
+
+    The objective has several optima. With GPy's start and optimiser, we end in the same one.
+    """
     # Fresh arrays of one type and layout, so that numba compiles only once.
     centred = np.array(x - x.mean(axis=0), dtype=float, order="C")
-    return _optimise((centred, np.array(y, dtype=float), np.array(source, dtype=np.intp)))
-
-
-@compiled()
-def _optimise(data: tuple[Array, Array, Indices]) -> tuple[Array, float]:
-    start = np.full(data[0].shape[1] + 3, math.log(math.e - 1))
-    free, value = minimise(objective, start, data)
+    data = centred, np.array(y, dtype=float), np.array(source, dtype=np.intp)
+    start = np.full(x.shape[1] + 3, _START)
+    free, value, _ = fmin_l_bfgs_b(objective, start, args=(data,), maxfun=_MOST_EVALUATIONS)
     return _softplus(free), value
 
 
