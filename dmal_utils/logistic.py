@@ -88,12 +88,14 @@ class LogisticPosterior(DrawsPosterior):
 
     def update(self, questions: Questions, answers: Array) -> Self:
         """Reweight the draws, or draw afresh by importance sampling if too few would count."""
-        new = _checked(Records(questions.x, questions.action, np.asarray(answers, dtype=float)))
+        answers = np.asarray(answers, dtype=float)
+        _check(Records(questions.x, questions.action, answers))
         chances = self.chances(questions)
-        weights = self.weights * np.where(new.outcome[:, None], chances, 1 - chances).prod(axis=0)
+        weights = self.weights * np.where(answers[:, None], chances, 1 - chances).prod(axis=0)
         total = weights.sum()
-        records = _joined(self.records, new) if questions.kind == "record" else self.records
-        updated = replace(self, records=records, known=_joined(self.known, new))
+        is_record = questions.kind == "record"
+        records = self.records.extended(questions, answers) if is_record else self.records
+        updated = replace(self, records=records, known=self.known.extended(questions, answers))
         if total > 0 and effective_draws(weights / total) > REDRAW_BELOW * len(weights):
             return replace(updated, weights=weights / total)
         draws, weights = _importance_sample(updated.known, len(weights), self.seed)
@@ -108,7 +110,7 @@ def fit(
     seed: int = 0,
 ) -> LogisticPosterior:
     """The posterior, from four chains of Stan or by importance sampling."""
-    _checked(records)
+    _check(records)
     if sampler == "importance":
         return LogisticPosterior(records, records, *_importance_sample(records, draws, seed), seed)
     if sampler != "stan":
@@ -169,18 +171,9 @@ def _laplace(signed: Array) -> tuple[Array, Array]:
     return mode, linalg.inv(curvature(mode))
 
 
-def _checked(records: Records) -> Records:
+def _check(records: Records) -> None:
     if records.x.shape != (len(records), 1) or not np.isfinite(records.x).all():
         raise ValueError("The logistic model needs x of shape (rows, 1), with no missing values.")
     outcome = records.outcome
     if outcome.shape != (len(records),) or not ((outcome == 0) | (outcome == 1)).all():
         raise ValueError("The logistic model needs one outcome per row, each 0 or 1.")
-    return records
-
-
-def _joined(first: Records, second: Records) -> Records:
-    return Records(
-        np.concatenate([first.x, second.x]),
-        np.concatenate([first.action, second.action]),
-        np.concatenate([first.outcome, second.outcome]),
-    )

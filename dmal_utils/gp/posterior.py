@@ -18,6 +18,7 @@ from dmal_utils.questions import ACTIONS, Array, Indices, Questions, Records
 
 PRIOR_SHAPE, PRIOR_RATE = 1.5, 3.0
 JITTER = 1e-8  # what GPy adds to the diagonal
+_ROUNDING = 1e-15  # the least share of the prior's variance that a subtraction can resolve
 SOURCES = {"record": 0, "outcome": 1}  # whose noise an observation of each kind has
 # Imported on first use, because numba and GPy are both slow to load.
 ENGINES = {"numpy": "dmal_utils.gp.objective", "gpy": "dmal_utils.gp.gpy_engine"}
@@ -87,19 +88,39 @@ class Process:
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """The mean and the variance of f at the rows of `x`, without noise."""
-        return self.moments(x)[:2]
+        prediction = self.at(x)
+        return prediction.mean, prediction.variance
 
-    def moments(self, x: Array) -> tuple[Array, Array, Array]:
-        """As `predict`, with the R for which the covariance is kernel(x, x) − R·Rᵀ."""
+    def at(self, x: Array) -> "Prediction":
         learnt = self.kernel(x, self.x) @ self._whitener
-        variance = np.maximum(self.variance - np.vecdot(learnt, learnt), 1e-15 * self.variance)
-        return learnt @ (self.y @ self._whitener), variance, learnt
+        return Prediction(self, x, learnt @ (self.y @ self._whitener), learnt)
 
     @cached_property
     def _whitener(self) -> Array:
         """The W for which W·Wᵀ inverts the covariance of the observations."""
         covariance = self.kernel(self.x, self.x) + np.diag(self.noise[self.source] + JITTER)
         return dtrtri(cholesky(covariance, check_finite=False))[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One action's posterior of f at the rows of `x`, without noise.
+
+    Its covariance is kernel(x, x) − R·Rᵀ, where R (rows, observations) is what was `learnt`.
+    """
+
+    process: Process
+    x: Array
+    mean: Array
+    learnt: Array
+
+    @property
+    def variance(self) -> Array:
+        prior = self.process.variance
+        return np.maximum(prior - np.vecdot(self.learnt, self.learnt), _ROUNDING * prior)
+
+    def covariance(self, other: "Prediction") -> Array:
+        return self.process.kernel(self.x, other.x) - self.learnt @ other.learnt.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,15 +141,15 @@ class GPPosterior(GaussianPosterior):
         covariance = np.empty((len(candidates), len(about)))
         for action, weight in enumerate(about.contrast.T):
             process = self.processes[action]
-            own_mean, own_variance, own = process.moments(about.x)
-            mean += weight * own_mean
-            variance += weight**2 * own_variance
+            subject = process.at(about.x)
+            mean += weight * subject.mean
+            variance += weight**2 * subject.variance
             rows = np.flatnonzero(candidates.action == action)
             if len(rows):
-                x = candidates.x[rows]
-                answer_mean[rows], latent, learnt = process.moments(x)
-                answer_variance[rows] = latent + process.noise[_source(candidates)] + JITTER
-                covariance[rows] = weight * (process.kernel(x, about.x) - learnt @ own.T)
+                asked = process.at(candidates.x[rows])
+                answer_mean[rows] = asked.mean
+                answer_variance[rows] = asked.variance + process.noise[_source(candidates)] + JITTER
+                covariance[rows] = weight * asked.covariance(subject)
         return Joint(answer_mean, answer_variance, mean, variance, covariance)
 
     def update(self, questions: Questions, answers: Array) -> Self:
@@ -150,7 +171,9 @@ class GPPosterior(GaussianPosterior):
                 np.concatenate([old.source, np.full(rows.sum(), _source(questions))]),
                 self.engine,
             )
-        return replace(self, processes=tuple(processes))
+        is_record = questions.kind == "record"
+        records = self.records.extended(questions, answers) if is_record else self.records
+        return replace(self, records=records, processes=tuple(processes))
 
 
 def _source(questions: Questions) -> int:
