@@ -11,17 +11,17 @@ import numpy as np
 import pandas as pd
 
 from dmal_utils.questions import Kind
-from dmal_utils.study import wording
 from dmal_utils.study.answers import sheet
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.checks.leaks import leaks
 from dmal_utils.study.errors import InputError, InputWarning, count
+from dmal_utils.study.glossary import Labels
 from dmal_utils.study.policy.candidates import Costs
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.files import Source
 from dmal_utils.study.views.display import bullets, noted
-from dmal_utils.study.wording import ASSUMPTION
+from dmal_utils.study.wording import ASSUMPTION, Wording
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
@@ -57,6 +57,8 @@ class Study:
         categorical: Iterable[str] = (),
         missing: Mapping[str, object] | None = None,
         answers: str | os.PathLike[str] | None = None,
+        labels: Labels | None = None,
+        shown: Iterable[str] | None = None,
         seed: int = 0,
         effort: int = 1,
         progress: bool = True,
@@ -78,6 +80,7 @@ class Study:
             categorical=categorical,
             missing=missing,
         )
+        self.wording: Wording = Wording(self.cohort, labels, shown)
         self.log: AnswerLog = AnswerLog(self.cohort, answers)
         self._seed: int = int(seed)
         self._effort: int = int(effort)
@@ -225,7 +228,7 @@ class Study:
     def _summary(self) -> list[str]:
         answers = count(len(self.log.current()), "answer")
         kept = f"kept in {self.log.file.path.name}" if self.log.file else "kept in memory only"
-        return [wording.effect(self.cohort), *self.notes, f"{answers}, {kept}.", ASSUMPTION]
+        return [self.wording.effect, *self.notes, f"{answers}, {kept}.", ASSUMPTION]
 
     def _add(self, kind: Kind, unit: object, action: object, value: float) -> None:
         row = self.cohort.row(unit)

@@ -1,7 +1,12 @@
-"""How a study puts its questions and explains its results, in her own names."""
+"""How a study puts its questions and explains its results, in the analyst's words."""
 
-from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.labels import text
+from collections import Counter
+from collections.abc import Iterable
+
+from dmal_utils.study.errors import InputError
+from dmal_utils.study.glossary import Labels, Term, read_terms
+from dmal_utils.study.reading.cohort import Cohort, as_list
+from dmal_utils.study.reading.labels import fold, split_names, text
 
 ASSUMPTION = (
     "This assumes no unmeasured confounding: all that swayed both the treatment and the outcome "
@@ -9,24 +14,129 @@ ASSUMPTION = (
 )
 
 
+class Wording:
+    """`shown` names the columns that the expert sees: by default, all that the model does."""
+
+    def __init__(
+        self, cohort: Cohort, labels: Labels | None = None, shown: Iterable[str] | None = None
+    ) -> None:
+        self.cohort = cohort
+        self._terms = read_terms(cohort.table, labels)
+        self._treatment = self.term(cohort.actions.name)
+        self._outcome = self.term(cohort.outcome.name)
+        self.treatment, self.outcome = self._treatment.name, self._outcome.name
+        self.unit = "" if cohort.outcome.pair else self._outcome.unit
+        self.actions = _in_words(self._treatment, cohort.actions.labels)
+        pair = cohort.outcome.pair
+        self.outcomes = _in_words(self._outcome, pair.labels) if pair else ()
+        self._shown = _shown_columns(cohort, shown)
+        self.headings = self._distinct_headings()
+
+    def term(self, column: str) -> Term:
+        return self._terms.get(column) or Term(column)
+
+    def record(self, row: int) -> dict[str, str | float]:
+        """What the expert sees of a unit, under the `headings`."""
+        used, table = self.cohort.record(row), self.cohort.table
+        cells = [used[n] if n in used else table.column(n).shown(row) for n in self._shown]
+        return {
+            heading: self.term(name).words(cell) or cell
+            for heading, name, cell in zip(self.headings, self._shown, cells, strict=True)
+        }
+
+    def question(self, kind: str, action: int) -> str:
+        suppose = f'Suppose that {self.treatment} had been "{self.actions[action]}".'
+        if kind == "comparison":
+            ask = f"Which would be better here: {self.treatment} {_either(self.actions)}?"
+        elif self.outcomes:
+            ask = f"{suppose} What would {self.outcome} have been: {_either(self.outcomes)}?"
+        else:
+            unit = f", in {self.unit}" if self.unit else ""
+            ask = f"{suppose} What would {self.outcome} have been{unit}?"
+        return f"{ask} {self.direction}"
+
+    def hint(self, kind: str) -> str:
+        """What may be given as an answer."""
+        if kind == "comparison":
+            return f"Choose {_either(self.actions)}."
+        if self.outcomes:
+            return f'Choose one, or give the chance of "{self.outcomes[1]}", such as 30% or 20-40%.'
+        return "Give a number, or a range such as 5 to 8 if you are unsure."
+
+    @property
+    def direction(self) -> str:
+        """Which way is better, as a sentence."""
+        if self.outcomes:
+            return f'For {self.outcome}, "{self.outcomes[self.cohort.outcome.sign > 0]}" is better.'
+        return f"For {self.outcome}, {self.cohort.outcome.direction} is better."
+
+    @property
+    def quantity(self) -> str:
+        """What an answer estimates, and what an effect is a difference in."""
+        if self.outcomes:
+            return f'the chance that {self.outcome} is "{self.outcomes[1]}"'
+        return self.outcome
+
+    @property
+    def effect(self) -> str:
+        """What the column `effect` means. The column `action` has the file's labels."""
+        control, treated = (
+            f"{self.cohort.actions.name} = {text(label)}" + f" ({words})" * (words != text(label))
+            for label, words in zip(self.cohort.actions.labels, self.actions, strict=True)
+        )
+        quantity = self.quantity if self.outcomes else self._outcome.heading
+        return (
+            f"effect is treated minus control: {quantity} with {treated}, minus that with "
+            f"{control}. {self.cohort.outcome.direction.title()} is better."
+        )
+
+    def action(self, code: int) -> str:
+        return f'{self.treatment} "{self.actions[code]}"'
+
+    def amount(self, value: float) -> str:
+        return f"{text(value)} {self.unit}".strip()
+
+    def own_action(self, typed: object) -> object:
+        """The file's label for an action in words. Anything else is returned as it is."""
+        return self._treatment.cell(typed)
+
+    def own_outcome(self, typed: object) -> object:
+        """The same for a two-valued outcome."""
+        return self._outcome.cell(typed) if self.outcomes else typed
+
+    def _distinct_headings(self) -> list[str]:
+        headings = [self.term(name).heading for name in self._shown]
+        times = Counter(map(fold, headings))
+        return [
+            heading if times[fold(heading)] == 1 else f"{heading} [{name}]"
+            for heading, name in zip(headings, self._shown, strict=True)
+        ]
+
+
+def _shown_columns(cohort: Cohort, shown: Iterable[str] | None) -> list[str]:
+    if shown is None:
+        return [*(each.name for each in cohort.columns), cohort.actions.name, cohort.outcome.name]
+    names = split_names(shown) if isinstance(shown, str) else as_list(shown)
+    if not names:
+        raise InputError("`shown` names no column. Leave it out to show all that the model uses.")
+    return list(dict.fromkeys(cohort.table.column(name).name for name in names))
+
+
+def _in_words(term: Term, labels: Iterable[object]) -> tuple[str, ...]:
+    return tuple(term.words(label) or text(label) for label in labels)
+
+
+def _either(options: Iterable[str]) -> str:
+    return " or ".join(f'"{option}"' for option in options)
+
+
 def action(cohort: Cohort, code: int) -> str:
-    return f"{cohort.actions.name} = {text(cohort.actions.labels[code])}"
+    return Wording(cohort).action(code)
 
 
 def effect(cohort: Cohort) -> str:
-    return (
-        f"effect is treated minus control: {cohort.outcome.quantity} with {action(cohort, 1)}, "
-        f"minus that with {action(cohort, 0)}. {cohort.outcome.direction.title()} is better."
-    )
+    return Wording(cohort).effect
 
 
 def question(cohort: Cohort, kind: str, code: int) -> str:
-    actions, outcome = cohort.actions, cohort.outcome
-    if kind == "comparison":
-        labels = " or ".join(map(text, actions.labels))
-        return f"Which {actions.name} would be better here: {labels}?"
-    ask = f"What would {outcome.name} have been with {action(cohort, code)}?"
-    if outcome.pair is None:
-        return ask
-    no, yes = map(text, outcome.pair.labels)
-    return f"{ask} Answer {no} or {yes}, or the chance of {yes}, such as 0.3 or 30%."
+    return Wording(cohort).question(kind, code)
