@@ -31,8 +31,7 @@ class Numerals:
         return (point < comma) | (point > comma)
 
     def only_with(self, mark: str) -> NDArray[np.bool_]:
-        other = MARKS.replace(mark, "")
-        return ~np.isnan(self.readings[mark]) & np.isnan(self.readings[other])
+        return ~np.isnan(self.readings[mark]) & np.isnan(self.readings[other_mark(mark)])
 
     @property
     def marks(self) -> set[str]:
@@ -42,11 +41,15 @@ class Numerals:
     def values(self, mark: str) -> Array:
         """With `mark` as the decimal mark wherever both are possible."""
         preferred = self.readings[mark]
-        return np.where(np.isnan(preferred), self.readings[MARKS.replace(mark, "")], preferred)
+        return np.where(np.isnan(preferred), self.readings[other_mark(mark)], preferred)
+
+
+def other_mark(mark: str) -> str:
+    return MARKS.replace(mark, "")
 
 
 def _read(texts: pd.Series, mark: str) -> Array:
-    group = f"[{MARKS.replace(mark, '')}'’ \u00a0\u202f]"
+    group = f"[{other_mark(mark)}'’ \u00a0\u202f]"
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+)"
     number = f"({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[+-]?[0-9]+)?"
     matches = texts.str.fullmatch(f"([+-]?({number}|inf|infinity))", case=False).to_numpy(bool)

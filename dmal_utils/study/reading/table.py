@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.labels import TRUTHS, fold, key, loose_key, text
-from dmal_utils.study.reading.numerals import TEXT, Numerals
+from dmal_utils.study.reading.numerals import MARKS, TEXT, Numerals, other_mark
 
 Mask = NDArray[np.bool_]
 
@@ -201,22 +201,29 @@ class Column:
             return np.where(self.absent, np.nan, self._among(("1", "yes", "true"))), ""
         numerals = Numerals.of(self.texts)
         if len(numerals.marks) > 1:
-            point, comma = numerals.only_with("."), numerals.only_with(",")
-            rarer, mark = (comma, ".") if comma.sum() <= point.sum() else (point, ",")
-            doubt = f"{self.where(rarer)} has another decimal mark than the rest. Use one mark."
-            return numerals.values(mark), doubt
-        if not numerals.ambiguous.any():
-            return numerals.values("."), ""
-        written = {
-            mark for mark in ".," if self.texts[numerals.ambiguous].str.count(f"[{mark}]").any()
-        }
-        seen = numerals.marks or self.table.marks
-        decimal = written == (seen or {self.table.mark})
-        grouped = self.texts.str.contains("[.,][0-9]{3}[.,]").any()
-        thousands = grouped if numerals.marks else seen == {self.table.mark}
-        if len(written) == 1 and (decimal or thousands):
-            return numerals.values(min(seen or written)), ""
+            rarer = min(",.", key=lambda mark: numerals.only_with(mark).sum())
+            cell = self.where(numerals.only_with(rarer))
+            doubt = f"{cell} has another decimal mark than the rest. Use one mark."
+            return numerals.values(other_mark(rarer)), doubt
+        if mark := self._decimal_mark(numerals):
+            return numerals.values(mark), ""
         return numerals.values("."), (
             f"{self.where(numerals.ambiguous)} could hold a decimal mark or a thousands separator. "
             "Save the column without thousands separators, or with another number of decimals."
         )
+
+    def _decimal_mark(self, numerals: Numerals) -> str | None:
+        """The mark by which to read cells such as 1,234, or None if nothing settles it."""
+        in_doubt = self.texts[numerals.ambiguous]
+        written = [mark for mark in MARKS if in_doubt.str.contains(mark, regex=False).any()]
+        if len(written) != 1:
+            return None if written else "."
+        mark, other = written[0], other_mark(written[0])
+        if numerals.marks == {mark}:  # 1,234 beside 1,5
+            return mark
+        if numerals.marks:  # beside 1,234.5 it separates thousands, but 1.5 could be a slip
+            return other if self.texts.str.contains("[.,][0-9]{3}[.,]").any() else None
+        elsewhere, usual = self.table.marks, self.table.mark
+        if elsewhere == {mark} or (not elsewhere and usual == mark):
+            return mark
+        return other if elsewhere == {other} and usual == other else None
