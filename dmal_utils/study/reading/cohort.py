@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,9 @@ class Cohort:
         control: object,
         categorical: Iterable[str],
         missing: Mapping[str, object] | None,
+        genuine: Iterable[str] = (),
+        decimal: str | None = None,
+        encoding: str | None = None,
     ) -> None:
         for option, value in {"treatment": treatment, "outcome": outcome, "better": better}.items():
             if not text(value):
@@ -61,7 +64,9 @@ class Cohort:
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
         if not isinstance(missing, Mapping | None):
             raise InputError("`missing` maps a column to its stand-ins, as in {'age': [0, 99]}.")
-        self.table = table = read_table(source, "the records", [treatment, outcome, *names])
+        self._read = partial(read_table, decimal=decimal, encoding=encoding)
+        self.table = table = self._read(source, "the records", [treatment, outcome, *names])
+        self._genuine = {table.column(name).name for name in _names(genuine)}
         stand_ins = {table.column(k).name: as_list(v) for k, v in (missing or {}).items()}
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
@@ -98,7 +103,7 @@ class Cohort:
         """A DataFrame keeps its index. A file is indexed by its ids, or else as pandas would."""
         if source is None:
             return self.everyone
-        table = read_table(source, "the targets", [column.name for column in self.columns])
+        table = self._read(source, "the targets", [column.name for column in self.columns])
         x, notes = self.covariates.encode(table)
         index = table.cells.index
         if self.id and table.matches(self.id.name) and not isinstance(source, pd.DataFrame):
@@ -130,6 +135,10 @@ class Cohort:
         places = np.full(len(self.table), -1)
         places[self.rows] = np.arange(len(self.rows))
         return places
+
+    def column(self, name: object) -> Column:
+        """Any column of the records, with its stand-ins for a missing value made empty."""
+        return self.covariates.cleared(self.table.column(name))
 
     def record(self, row: int) -> dict[str, str | float]:
         """A unit's covariates, and then what really happened to it."""

@@ -92,13 +92,16 @@ class Covariates:
     def categorical(self) -> Mask:
         return np.array([isinstance(part, Category) for _, part in self.features] + [False])
 
+    def cleared(self, column: Column, name: str | None = None) -> Column:
+        return column.without(self.stand_ins.get(name or column.name, ()))
+
     def encode(self, table: Table) -> tuple[Array, list[str]]:
         """The features of every row, and notes on values that are missing or new."""
         features, notes = [], []
         inexpressible = np.zeros(len(table), bool)
         gaps = []
         for part in self.parts:
-            column = table.column(part.name).without(self.stand_ins.get(part.name, ()))
+            column = self.cleared(table.column(part.name), part.name)
             values, new = part.encode(column)
             features += values
             missing = _gaps(column, isinstance(part, Number) or part.numeric)

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO, TypeAlias
@@ -38,7 +39,13 @@ _BLOCK = 5_000  # rows held as Python strings at once
 
 
 def read_table(
-    source: Source, name: str, wanted: Collection[object] = (), *, errors: str = "strict"
+    source: Source,
+    name: str,
+    wanted: Collection[object] = (),
+    *,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    errors: str = "strict",
 ) -> Table:
     """The table whose header has most of the `wanted` columns. `name` stands for a DataFrame."""
     if isinstance(source, pd.Series | Mapping):
@@ -46,12 +53,13 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         table = _from_frame(source, name)
     elif isinstance(source, str | os.PathLike):
-        table = _from_file(Path(source).expanduser(), {fold(text(each)) for each in wanted}, errors)
+        names = {fold(text(each)) for each in wanted}
+        table = _from_file(Path(source).expanduser(), names, encoding, errors)
     else:
         raise InputError(f"{name} must be a DataFrame or a path, not {type(source).__name__}.")
     if not len(table):
         raise InputError(f"{table.name} has no rows.")
-    return table
+    return replace(table, decimal=decimal)
 
 
 def find_header(rows: Sequence[Row], wanted: Collection[str]) -> tuple[tuple[int, int], int]:
@@ -87,7 +95,7 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Table:
     return Table(name, cells, frame.index)
 
 
-def _from_file(path: Path, wanted: set[str], errors: str) -> Table:
+def _from_file(path: Path, wanted: set[str], encoding: str | None, errors: str) -> Table:
     try:
         refuse_past(MOST_BYTES, path.stat().st_size, "bytes", path.name)
         if path.suffix.lower() in (".parquet", ".pq"):
@@ -96,7 +104,7 @@ def _from_file(path: Path, wanted: set[str], errors: str) -> Table:
             return _from_workbook(path, wanted)
         if path.suffix.lower() in (".xls", ".ods", ".sav", ".dta", ".json", ".gz", ".zip"):
             raise InputError(f"{path.name}: save it as CSV, TSV, xlsx or Parquet.")
-        with path.open(encoding="utf-8-sig", errors=errors, newline="") as stream:
+        with path.open(encoding=encoding or "utf-8-sig", errors=errors, newline="") as stream:
             delimiter = find_delimiter(stream, wanted)
             mark = "," if delimiter == ";" else "."
             return _from_rows(csv_rows(stream, delimiter, path.name), path.name, wanted, mark)

@@ -1,7 +1,7 @@
 """A table's columns, read as numbers or as labels, with errors that point at a row."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -34,7 +34,10 @@ class Table:
     from_file: bool = False
     mark: str = "."
     notes: tuple[str, ...] = ()
-    _columns: dict[int, "Column"] = field(default_factory=dict)
+    decimal: str | None = None
+    titles: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    _columns: dict[int, "Column"] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -123,6 +126,10 @@ class Column:
         return self._reading[0]
 
     @property
+    def unit(self) -> str:
+        return ""
+
+    @property
     def words(self) -> Mask:
         return np.isnan(self.values) & ~self.absent
 
@@ -205,7 +212,7 @@ class Column:
             cell = self.where(numerals.only_with(rarer))
             doubt = f"{cell} has another decimal mark than the rest. Use one mark."
             return numerals.values(other_mark(rarer)), doubt
-        if mark := self._decimal_mark(numerals):
+        if mark := self.table.decimal or self._decimal_mark(numerals):
             return numerals.values(mark), ""
         return numerals.values("."), (
             f"{self.where(numerals.ambiguous)} could hold a decimal mark or a thousands separator. "
