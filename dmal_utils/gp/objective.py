@@ -28,8 +28,21 @@ def optimise(x: Array, y: Array, source: Indices) -> tuple[Array, float]:
     # Fresh arrays of one type and layout, so that numba compiles only once.
     centred = np.array(x - x.mean(axis=0), dtype=float, order="C")
     data = centred, np.array(y, dtype=float), np.array(source, dtype=np.intp)
-    start = np.full(x.shape[1] + 3, _START)
-    free, value, _ = fmin_l_bfgs_b(objective, start, args=(data,), maxfun=_MOST_EVALUATIONS)
+    known: dict[bytes, tuple[float, Array]] = {}
+
+    # SciPy can split the value from the gradient itself, but that adds a tenth to a fit's time.
+    def evaluated(free: Array) -> tuple[float, Array]:
+        key = free.tobytes()
+        if key not in known:
+            known[key] = objective(free, data)
+        return known[key]
+
+    free, value, _ = fmin_l_bfgs_b(
+        lambda free: evaluated(free)[0],
+        np.full(x.shape[1] + 3, _START),
+        fprime=lambda free: evaluated(free)[1],
+        maxfun=_MOST_EVALUATIONS,
+    )
     return _softplus(free), value
 
 
