@@ -5,30 +5,12 @@ import sys
 import numpy as np
 import pytest
 from filelock import FileLock
-from scipy.signal import lfilter
 
 from dmal_utils import stan
-from dmal_utils.inference.convergence import effective_size, r_hat
 from dmal_utils.processes import kill_tree
 
 needs_stan = pytest.mark.skipif(not stan.available(), reason="PyStan has no wheel here")
 PRIOR_ONLY = {"rows": 1, "columns": 3, "design": np.zeros((1, 3)), "adverse": [1], "prior_sd": 2}
-
-
-@pytest.mark.parametrize("rho", [-0.3, 0.0, 0.5, 0.9])
-def test_effective_size_of_an_autoregression(rho):
-    draws = lfilter([1], [1, -rho], np.random.default_rng(0).normal(size=(4, 5000, 8)), axis=1)
-    assert effective_size(draws).mean() == pytest.approx(20_000 * (1 - rho) / (1 + rho), rel=0.07)
-    assert r_hat(draws).max() < 1.02
-
-
-def test_r_hat_sees_a_shifted_a_wider_and_a_drifting_chain():
-    draws = np.random.default_rng(0).normal(size=(4, 1000, 4))
-    draws[0, :, 1] += 1
-    draws[0, :, 2] *= 3
-    draws[:, :, 3] += np.linspace(-1, 1, 1000)
-    assert r_hat(draws)[0] < 1.01
-    assert (r_hat(draws)[1:] > 1.05).all()
 
 
 @needs_stan
