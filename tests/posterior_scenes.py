@@ -17,6 +17,7 @@ class Model:
     fit: Callable
     candidates: Callable = counterfactuals
     binary: bool = False
+    sampled: bool = False
 
     def records(self, seed, n=24):
         rng = np.random.default_rng(seed)
@@ -29,6 +30,8 @@ class Model:
 MODELS = {
     "gp": Model(gp.fit),
     "comparative": Model(comparative.fit, lambda records: comparisons(records.x)),
-    "logistic": Model(partial(logistic.fit, sampler="importance", draws=40_000), binary=True),
-    "default": Model(model.fit),
+    "logistic": Model(
+        partial(logistic.fit, sampler="importance", draws=40_000), binary=True, sampled=True
+    ),
+    "default": Model(model.fit, sampled=True),
 }

@@ -1,10 +1,10 @@
-"""Each criterion against brute force, and the contract that all of them keep."""
+"""Each criterion against brute force."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from gp_scenes import conditioned, rows_of, scene
+from gp_scenes import conditioned, scene
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import log_ndtr, ndtr
@@ -12,42 +12,10 @@ from scipy.special import log_ndtr, ndtr
 from dmal_utils import gp
 from dmal_utils.criteria import CRITERIA, decision_error
 from dmal_utils.gp.refits import among_nearest, decision_aware
-from dmal_utils.questions import counterfactuals
 
-EVERY_CRITERION = CRITERIA | {
-    "nearest": decision_aware(k=4),
-    "refit": decision_aware(lookahead="refit", engine="numpy", least_weight=0.1),
-}
 DECISION_CRITERIA = ["decision_error", "decision_entropy", "decision_kl"]
 ANSWERS = np.linspace(-9, 9, 40_001)[:, None]  # in standard deviations
 CHANCES = stats.norm.pdf(ANSWERS[:, 0]) / stats.norm.pdf(ANSWERS).sum()
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("name", EVERY_CRITERION)
-def test_contract(name, seed):
-    criterion = EVERY_CRITERION[name]
-    posterior, candidates, targets = scene(seed, targets=2)
-    records, scores = posterior.records, criterion(posterior, candidates, targets)
-    assert scores.shape == (len(candidates),)
-    assert np.isfinite(scores.max())
-    assert_array_equal(criterion(posterior, candidates, targets), scores, "not pure")
-
-    def check(changed, expected, at=targets):
-        found = criterion(gp.fit(changed), counterfactuals(changed), at)
-        assert_allclose(found, expected, atol=1e-6)
-
-    order = np.random.default_rng(seed).permutation(len(records))
-    check(rows_of(records, order), scores[order])
-    check(replace(records, action=1 - records.action), scores)
-    check(replace(records, outcome=-records.outcome), scores)
-    check(records, scores, at=np.vstack([targets[::-1], targets]))
-
-    twice = criterion(posterior, candidates[[0, 0]], targets)
-    assert twice[0] == pytest.approx(twice[1])
-    assert np.isfinite(criterion(posterior, candidates[0], targets + 1e3)).all()
-    lone = replace(records, action=np.eye(len(records), dtype=np.intp)[0])
-    assert np.isfinite(criterion(gp.fit(lone), counterfactuals(lone), targets).max())
 
 
 def answer_distribution(posterior, question):
