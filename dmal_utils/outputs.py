@@ -1,11 +1,14 @@
 """Saving a notebook's tables, figures and claims under its output folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+
+from dmal_utils.notebook.locations import DRAFTS_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,6 @@ class Outputs:
         return table.set_index("claim").round(3)
 
     def _path(self, kind: str, name: str, suffix: str) -> Path:
-        folder = Path(self.folder) / kind
+        folder = Path(os.environ.get(DRAFTS_VARIABLE) or self.folder) / kind
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{self.notebook}_{name}.{suffix}"

@@ -16,6 +16,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from typer.testing import CliRunner
 
 from dmal_utils.cli import app
+from dmal_utils.outputs import Outputs
 from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.folder import cleared
 from dmal_utils.reproduce.plan import ReproduceError, plan
@@ -34,10 +35,15 @@ if note == "wait":
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
     pathlib.Path(out, "waiting").touch()
     time.sleep(60)
+if note == "meddle":
+    for mine in ("results/NAME_notes.csv", "results/NAME_claims.csv", "figures/NAME_notes.png"):
+        pathlib.Path(out, mine).parent.mkdir(exist_ok=True)
+        pathlib.Path(out, mine).write_text("mine")
+drafts = os.environ["DMAL_DRAFTS"]
 for kind in ("results", "figures"):
-    pathlib.Path(out, kind).mkdir(exist_ok=True)
-pathlib.Path(out, "figures", "NAME_plot.png").write_bytes(b"picture")
-pathlib.Path(out, "results", "NAME_claims.csv").write_text(
+    pathlib.Path(drafts, kind).mkdir(exist_ok=True)
+pathlib.Path(drafts, "figures", "NAME_plot.png").write_bytes(b"picture")
+pathlib.Path(drafts, "results", "NAME_claims.csv").write_text(
     f"notebook,claim,measured,low,high,holds\\nNAME,x < y & <b>,{n},0,2000,no\\n"
 )
 sys.executable, os.environ["DMAL_SCHEDULER"]
@@ -147,7 +153,7 @@ def test_a_run_reports_and_a_failed_rerun_leaves_none_of_it(folder, tmp_path, mo
     assert left == {"01_first.ipynb", "mine.csv"}
 
 
-def test_a_file_that_is_not_ours_is_never_lost(folder, tmp_path):
+def test_a_file_that_is_not_ours_is_never_lost(folder, tmp_path, monkeypatch):
     jobs, out = plan(folder=folder), tmp_path / "out"
     (tmp_path / "claims.csv").write_text("insurance")
     for taken in (tmp_path, folder):
@@ -156,17 +162,32 @@ def test_a_file_that_is_not_ours_is_never_lost(folder, tmp_path):
     assert (tmp_path / "claims.csv").read_text() == "insurance"
 
     sheet = out / "results" / "01_first_questions.csv"
-    with cleared(out, jobs, print):
-        sheet.parent.mkdir()
-        sheet.write_text("blank")
+    with cleared(out, jobs, print) as run, monkeypatch.context() as patch:
+        patch.setenv("DMAL_DRAFTS", str(run.drafts))
+        Outputs("01_first", out).table("questions", pd.DataFrame({"answer": [""]}))
+        assert not sheet.exists()
+        run.publish("01_first")
+        assert sheet.read_text().startswith("answer")
+        sheet.write_text("filled in")
         with pytest.raises(ReproduceError, match="Another run"):
             reproduce(jobs, out)
-    sheet.write_text("filled in")
     with pytest.raises(ReproduceError, match="this run would replace"):
         reproduce(plan(given={"note": str(sheet)}, folder=folder), out)
     with cleared(out, jobs, print):
         assert not sheet.exists()
-    assert [file.read_text() for file in out.glob("kept-*/*")] == ["filled in"]
+    assert [file.read_text() for file in out.glob("kept-*/results/*")] == ["filled in"]
+
+
+def test_what_the_user_saves_during_a_run_is_neither_adopted_nor_overwritten(folder, tmp_path):
+    jobs, out = plan(only="01", given={"note": "meddle"}, folder=folder), tmp_path / "out"
+    reproduce(jobs, out)
+    assert list(pd.read_csv(out / "claims.csv").measured) == [100]
+    assert "01_first_notes" not in (out / "report.html").read_text(encoding="utf-8")
+    with cleared(out, jobs, print):
+        pass
+    left = {file.name: file.read_text() for file in out.rglob("[!.]*") if file.is_file()}
+    names = ["01_first_notes.csv", "01_first_claims.csv", "01_first_notes.png"]
+    assert left == dict.fromkeys(names, "mine")
 
 
 def test_the_scheduler_is_checked_and_reaches_the_notebook(folder, tmp_path):
@@ -184,7 +205,8 @@ def test_the_scheduler_is_checked_and_reaches_the_notebook(folder, tmp_path):
 def test_stopping_leaves_no_process(folder, tmp_path, stop):
     script = (
         "import pathlib, signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        f"from dmal_utils import locations; locations.NOTEBOOKS = pathlib.Path({str(folder)!r})\n"
+        f"from dmal_utils.notebook import locations\n"
+        f"locations.NOTEBOOKS = pathlib.Path({str(folder)!r})\n"
         "from dmal_utils.cli import app; app('reproduce --only 01 -p note wait'.split())"
     )
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as dmal:

@@ -5,6 +5,9 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parents[1]
 _ROOT = _PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent
 
+# `dmal reproduce` sets this to the folder where `Outputs` saves in place of the notebook's `out`.
+DRAFTS_VARIABLE = "DMAL_DRAFTS"
+
 NOTEBOOKS = _ROOT / "notebooks"
 DATA = _ROOT / "data"
 BENCHMARK_RESULTS = _ROOT / "benchmarks" / "results"

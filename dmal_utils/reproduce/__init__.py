@@ -19,9 +19,9 @@ def reproduce(
     """Execute `jobs` into `out`. The report is written only if every one of them succeeds."""
     if scheduler:
         check_scheduler(scheduler, say)
-    with cleared(out, jobs, say):
-        seconds = execute(jobs, out, scheduler=scheduler, say=say)
-        claims = write_report(jobs, seconds, out)
+    with cleared(out, jobs, say) as folder:
+        seconds = execute(jobs, folder, scheduler=scheduler, say=say)
+        claims = write_report(jobs, seconds, folder.drafts)
     if len(claims):
         yes, no, unclear = (sum(claims.holds == word) for word in ("yes", "no", "inconclusive"))
         caveat = "" if jobs[0].size == "full" else f" (a {jobs[0].size} run, so not the real test)"

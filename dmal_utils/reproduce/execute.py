@@ -11,8 +11,10 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from dmal_utils.notebook.locations import DRAFTS_VARIABLE
 from dmal_utils.notebook.repetitions import SCHEDULER_VARIABLE
 from dmal_utils.processes import kill_tree
+from dmal_utils.reproduce.folder import OutputFolder
 from dmal_utils.reproduce.plan import Job, ReproduceError
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -33,7 +35,7 @@ def check_scheduler(address: str, say: Callable[[str], None]) -> None:
 
 
 def execute(
-    jobs: Sequence[Job], out: Path, *, scheduler: str | None, say: Callable[[str], None]
+    jobs: Sequence[Job], out: OutputFolder, *, scheduler: str | None, say: Callable[[str], None]
 ) -> dict[str, float]:
     """The seconds that each job took. A failure is raised once the other jobs have finished."""
     # A second notebook fills the core that one leaves idle while it imports, samples or draws.
@@ -56,8 +58,9 @@ def execute(
                 for process in [each for each in running if each.poll() is not None]:
                     job, start = running.pop(process)
                     seconds[job.name] = time.monotonic() - start
+                    out.publish(job.name)
                     if process.returncode:
-                        failed.append(f"{job.name} failed: {_cause(job, out, scratch)}")
+                        failed.append(f"{job.name} failed: {_cause(job, out.drafts, scratch)}")
                     ending = "FAILED after" if process.returncode else "finished in"
                     say(f"{job.name} {ending} {seconds[job.name]:.0f} s")
         finally:
@@ -65,7 +68,7 @@ def execute(
                 kill_tree(process.pid)
                 process.wait()
     if failed:
-        raise ReproduceError("\n".join([*failed, f"No report was written. See {out}."]))
+        raise ReproduceError("\n".join([*failed, f"No report was written. See {out.path}."]))
     return seconds
 
 
@@ -87,14 +90,14 @@ def _environment(scratch: Path, scheduler: str | None) -> dict[str, str]:
 
 
 def _start(
-    job: Job, out: Path, scratch: Path, environment: dict[str, str]
+    job: Job, out: OutputFolder, scratch: Path, environment: dict[str, str]
 ) -> subprocess.Popen[bytes]:
     # papermill takes braces in a path for a template.
     paths = [
         str(path.absolute()).replace("{", "{{").replace("}", "}}")
-        for path in (job.path, out / job.path.name)
+        for path in (job.path, out.drafts / job.path.name)
     ]
-    parameters = yaml.safe_dump(job.overrides | {"out": str(out)})
+    parameters = yaml.safe_dump(job.overrides | {"out": str(out.path)})
     options = ["--kernel", "python3", "--no-progress-bar", "--no-request-save-on-cell-execute"]
     with (scratch / job.name).open("wb") as log:
         return subprocess.Popen(
@@ -102,14 +105,14 @@ def _start(
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env=environment,
+            env=environment | {DRAFTS_VARIABLE: str(out.drafts.absolute())},
             start_new_session=True,  # Ctrl-C reaches only us, so the tree is whole when we end it.
         )
 
 
-def _cause(job: Job, out: Path, scratch: Path) -> str:
+def _cause(job: Job, drafts: Path, scratch: Path) -> str:
     """The error of the cell that failed, or else papermill's last line."""
-    executed = out / job.path.name
+    executed = drafts / job.path.name
     for cell in json.loads(executed.read_bytes())["cells"] if executed.exists() else []:
         for output in cell.get("outputs", []):
             if output["output_type"] == "error":
