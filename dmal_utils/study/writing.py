@@ -1,4 +1,4 @@
-"""Tables for a spreadsheet, in which her text stays text."""
+"""Tables for a spreadsheet, in which text stays text."""
 
 import csv
 import io
@@ -39,11 +39,11 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def decisions_csv(decisions: pd.DataFrame) -> str:
-    """Four digits, more than the Monte Carlo error leaves. Units without ids count from 1."""
+    """Four digits, more than the Monte Carlo error leaves. A unit is called as in the form."""
     numbers = decisions.filter(regex="effect|type_s").map("{:.4g}".format)
     table = decisions.assign(**numbers.to_dict("list"))
-    if table.index.name is None:
-        table.index = pd.RangeIndex(1, len(table) + 1, name="number")
+    if table.index.names == [None]:
+        table = table.rename_axis("unit")
     return to_csv(table.reset_index(allow_duplicates=True))
 
 
@@ -56,29 +56,18 @@ def check_new(path: Path) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def write_new(table: pd.DataFrame, path: Path) -> None:
+def write_new(data: bytes | pd.DataFrame, path: Path) -> None:
+    if isinstance(data, pd.DataFrame):
+        from io import BytesIO
+
+        with pd.ExcelWriter(book := BytesIO()) as writer:
+            data.to_excel(writer, index=False)
+            for cell in (c for row in writer.book.active for c in row if c.data_type == "f"):
+                cell.data_type = "s"
+        data = book.getvalue() if path.suffix == ".xlsx" else to_csv(data).encode("utf-8-sig")
     check_new(path)
-    # Excel needs the byte-order mark to read a CSV file as UTF-8.
-    data = _workbook(table) if path.suffix.lower() == ".xlsx" else to_csv(table).encode("utf-8-sig")
     try:
         with path.open("xb") as stream:
             stream.write(data)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _workbook(table: pd.DataFrame) -> bytes:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    book = Workbook()
-    sheet = book.active
-    for row, cells in enumerate([table.columns, *table.astype(object).to_numpy().tolist()], 1):
-        for column, value in enumerate(cells, 1):
-            if isinstance(value, str) and value:
-                sheet.cell(row, column, ILLEGAL_CHARACTERS_RE.sub(" ", value)).data_type = "s"
-            elif value != "":
-                sheet.cell(row, column, value)
-    sheet.freeze_panes = "B2"
-    book.save(stream := io.BytesIO())
-    return stream.getvalue()

@@ -161,7 +161,7 @@ def test_answers_that_no_longer_fit_are_refused_by_name(
         ({"action": "None"}, "names the action 'None'"),
         ({"value": "123"}, "exact copy"),
         ({"value": ""}, "exact copy"),
-        ({"format": "2"}, "format '2'"),
+        ({"format": "3"}, "format '3'"),
         ({"entry": "1"}, "same entry number"),
         ({"check": "k12"}, "damaged"),
     ],
@@ -187,6 +187,7 @@ def test_a_file_cut_anywhere_keeps_its_whole_lines(make, clinic, path):
     data = path.read_bytes()
     for length in [*range(0, len(data), 19), len(data) - 2, len(data) - 1]:
         path.write_bytes(data[:length])
+        path.with_suffix(".csv.backup").unlink()
         log = answers.AnswerLog(study.cohort, path)
         whole = max(data[: length + 1].count(b"\n") - 1, 0)
         assert [answer.value for answer in log.current()] == [12.75] * whole
@@ -198,8 +199,8 @@ def test_a_stale_copy_saved_over_the_file_is_noticed(answered, clinic, path, tmp
     shutil.copy(path, tmp_path / "open.csv")
     answered.answer(clinic.id[8], "drug", 4.5)
     shutil.copy(tmp_path / "open.csv", path)
-    with pytest.warns(InputWarning, match=f"y is 4.5 for unit {clinic.id[8]}"):
-        assert len(answered.answers) == 2
+    with pytest.warns(InputWarning, match="has lost 1 row"):
+        assert len(answered.answers) == 3
 
 
 def test_a_failed_write_records_nothing(answered, clinic, path, monkeypatch):

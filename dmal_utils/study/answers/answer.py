@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from dmal_utils.questions import Kind
 
 KINDS: tuple[Kind, Kind] = ("outcome", "comparison")  # those that an expert can be asked
+LARGEST = 1e100  # of a value, so that its square is still finite
 
 
 @dataclass(frozen=True)

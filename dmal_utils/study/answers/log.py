@@ -1,84 +1,146 @@
-"""The expert's answers as a log of entries: an answer, or the retraction of one."""
+"""The experts' answers as a log of entries: an answer, or the retraction of one."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from datetime import UTC, datetime
-from decimal import Decimal, InvalidOperation
-from typing import cast
 
 from dmal_utils.questions import Kind
-from dmal_utils.study import wording
 from dmal_utils.study.answers.answer import KINDS, Answer
-from dmal_utils.study.answers.logfile import Contents, LogFile
+from dmal_utils.study.answers.cells import from_cells, to_cells
+from dmal_utils.study.answers.contents import FORMAT, Entry
+from dmal_utils.study.answers.experts import tidy
+from dmal_utils.study.answers.given import as_given
+from dmal_utils.study.answers.logfile import LogFile, Stored
 from dmal_utils.study.answers.stamps import Stamps
-from dmal_utils.study.errors import MOST_ANSWERS, InputError, InputWarning, refuse_all, refuse_past
-from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.labels import fold, key, text
+from dmal_utils.study.errors import (
+    MOST_ANSWERS,
+    InputError,
+    InputWarning,
+    count,
+    listing,
+    refuse_all,
+    refuse_past,
+)
+from dmal_utils.study.reading.labels import fold, key
+from dmal_utils.study.wording import Wording
 
 
 class AnswerLog:
-    """With a path, the file is the only truth, and every call reads it again."""
+    """With a path, the file is the only truth, and every call reads it again.
 
-    def __init__(self, cohort: Cohort, path: str | os.PathLike[str] | None) -> None:
-        self.file = None if path is None else LogFile(path)
-        self._cohort, self._stamps = cohort, Stamps(cohort)
-        self._contents = Contents()
-        self._standing: dict[int, Answer] = {}  # by entry number: all that were not retracted
+    The answers on the units in `corrected` count although their records have changed since.
+    """
+
+    def __init__(
+        self, wording: Wording, path: str | os.PathLike[str] | None, corrected: object = ()
+    ) -> None:
+        if not isinstance(wording, Wording):
+            wording = Wording(wording)
+        self.wording, self.stamps = wording, Stamps(wording.cohort, corrected)
+        self.file = None if path is None else LogFile(path, self._note)
+        self._notes: list[str] = []
+        self._stored: Stored | None = None
+        self._given: dict[int, Answer] = {}  # by entry number
+        self._standing: dict[int, Answer] = {}  # those that were not retracted or made void
         self._resolved: dict[tuple[str, ...], Answer] = {}
         self._last_entry = 0
-        self._own: set[int] = set()
+        self._own: dict[int, Answer] = {}  # those that were given through this object
         self._refresh()
 
     def current(self) -> list[Answer]:
-        """The latest answer to each question, oldest first."""
+        """Each expert's latest answer to each question, oldest first."""
         self._refresh()
         return _latest(self._standing.values())
 
-    def add(self, answers: Sequence[Answer], *, repeats: bool = True) -> int:
-        """Log all of them or none, and return how many. A repeat is equal to a current answer."""
+    def history(self) -> dict[int, Answer]:
+        """Every answer by its entry number, whether it still counts or not."""
+        self._refresh()
+        return dict(self._given)
+
+    @property
+    def notes(self) -> list[str]:
+        """What has happened to the file since it was opened. Each was also a warning."""
+        self._refresh()
+        return list(self._notes)
+
+    def spelling(self, expert: object) -> str:
+        """The name as it was first written, whatever its letter case and spacing now."""
+        name = tidy(expert)
+        known = (answer.expert for answer in self.history().values())
+        return next((each for each in known if fold(each) == fold(name)), name)
+
+    def add(self, answers: Sequence[Answer], repeats: bool = True) -> int:
+        """Log all of them or none."""
         with self._locked():
             known = self.current()
-            new = [answer for answer in answers if repeats or answer not in known]
-            refuse_past(MOST_ANSWERS, len(_latest([*known, *new])), "answers", "The study")
-            numbered = dict(enumerate(new, self._last_entry + 1))
+            answers = [answer for answer in answers if repeats or answer not in known]
+            named = (replace(answer, expert=tidy(answer.expert)) for answer in answers)
+            numbered = dict(enumerate(named, self._last_entry + 1))
+            given = _one_spelling(self._given | numbered)
+            new = {number: given[number] for number in numbered}
+            refuse_past(MOST_ANSWERS, len(_latest([*known, *new.values()])), "answers", "The study")
             if self.file and new:
-                self._append([self._cells(*entry) for entry in numbered.items()])
-            self._standing |= numbered
-            self._own |= numbered.keys()
+                self._append([self._cells(*entry) for entry in new.items()])
+            self._given = given
+            self._standing |= new
+            self._own |= new
             self._last_entry += len(new)
         return len(new)
 
-    def undo(self) -> Answer:
-        """Retract the last answer given here, or else the last one in the file."""
+    def last(self, expert: str | None = None) -> Answer | None:
+        """The answer that `undo` would retract."""
+        number = self._last_of(expert)
+        return None if number is None else self._standing[number]
+
+    def undo(self, expert: str | None = None, expected: Answer | None = None) -> Answer:
+        """Retract the `expert`'s last answer given here, or else the last one in the file.
+
+        With no `expert` it is anyone's last answer given here, or else the last unnamed one.
+        """
         with self._locked():
-            if not self.current():
-                raise InputError("There is no answer to undo.")
-            number = self._last_own_entry()
+            if (number := self._last_of(expert)) is None:
+                whose = f" by {expert!r}" if expert else ""
+                others = sorted({answer.expert for answer in self._standing.values()} - {""})
+                advice = f" Name the expert whose answer to undo: {listing(others)}." * bool(others)
+                raise InputError(f"There is no answer{whose} to undo.{advice}")
+            answer = self._standing[number]
+            if expected not in (None, answer):
+                raise InputError(f"The last answer is now another one: {self.describe(answer)}.")
             if self.file:
-                cells = self._cells(self._last_entry + 1, self._standing[number])
-                blank = {"value": "", "exact": ""}
-                self._append([cells | blank | {"event": "retract", "retracts": str(number)}])
+                retraction = {"event": "retract", "retracts": str(number), "value": "", "exact": ""}
+                self._append([self._cells(self._last_entry + 1, answer) | retraction])
             self._last_entry += 1
             return self._standing.pop(number)
 
     @property
-    def last_own(self) -> Answer:
-        """The last answer given here that stands, or else the last one in the file."""
-        return self._standing[self._last_own_entry()]
-
-    def _last_own_entry(self) -> int:
-        return max(self._own & self._standing.keys() or self._standing)
+    def last_own(self) -> Answer | None:
+        return self.last()
 
     def describe(self, answer: Answer) -> str:
-        cohort = self._cohort
-        action = wording.action(cohort, answer.action)
-        unit = f"unit {cohort.unit_texts[answer.row]}"
+        wording, given = self.wording, as_given(self.wording, answer)
+        unit = f"unit {wording.cohort.unit_texts[answer.row]}"
+        by = f" (by {answer.expert})" if answer.expert else ""
+        if answer.kind == "comparison" and answer.value is None:
+            return f"{given} which {wording.treatment} is better for {unit}{by}"
         if answer.kind == "comparison":
-            return f"{action} is better for {unit}"
-        return f"{cohort.outcome.quantity} is {text(answer.value)} for {unit} under {action}"
+            return f"{wording.action(answer.action)} is better for {unit}{by}"
+        case = f"for {unit} with {wording.action(answer.action)}{by}"
+        if answer.value is None:
+            return f"{given} {wording.outcome} {case}"
+        return f"{wording.outcome if answer.is_label else wording.quantity} is {given} {case}"
+
+    def _last_of(self, expert: str | None) -> int | None:
+        name = self.spelling(expert)
+        theirs = [number for number, answer in self._standing.items() if answer.expert == name]
+        own = [
+            number for number, answer in self._own.items() if self._standing.get(number) == answer
+        ]
+        if expert is not None:
+            own = [number for number in own if number in theirs]
+        return max(own or theirs, default=None)
 
     def _locked(self) -> AbstractContextManager[None]:
         return self.file.locked() if self.file else nullcontext()
@@ -86,63 +148,61 @@ class AnswerLog:
     def _append(self, rows: Sequence[Mapping[str, str]]) -> None:
         assert self.file
         self.file.append(rows)
-        self._contents = Contents()  # so that even a return to the old bytes is noticed
+        self._stored = None  # so that even a return to the old bytes is noticed
 
     def _cells(self, number: int, answer: Answer) -> dict[str, str]:
-        value = text(answer.value) if answer.kind == "outcome" else ""
-        return self._stamps.stamp(answer.kind, answer.row, answer.action) | {
-            "format": "1",
+        time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return to_cells(self.stamps, answer) | {
+            "format": FORMAT,
             "entry": str(number),
-            "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            "event": answer.kind,
-            "value": value,
-            "exact": value and f"v{value}",
+            "time": time,
         }
 
     def _refresh(self) -> None:
-        if not self.file or (contents := self.file.read()) is self._contents:
+        if not self.file or (stored := self.file.read()) is self._stored:
             return
-        name = self.file.path.name
-        entries = _by_entry(contents.rows, name)
+        name, entries = self.file.path.name, stored.entries
         retracted = {
-            int(key(cells["retracts"])) for _, cells in entries.values() if _is(cells, "retract")
+            int(key(e.cells["retracts"])) for e in entries.values() if e.event == "retract"
         }
-        standing, problems = {}, []
-        for number, (row, cells) in entries.items():
-            if number not in retracted and _is(cells, *KINDS):
+        withdrawn = retracted | {number for number, e in entries.items() if e.event == "void"}
+        given, problems = {}, []
+        for number, entry in entries.items():
+            # A void row no longer says which kind it was, but its check does.
+            for kind in (kind for kind in KINDS if entry.event in (kind, "void")):
                 try:
-                    standing[number] = self._answer(cells)
+                    given[number] = self._answer(kind, entry)
                 except InputError as error:
-                    problems.append(f"Row {row}: {error}")
+                    where = f" of {name}.backup" * (number in stored.missing)
+                    problems += [f"Row {entry.row}{where}: {error}"] * (number not in withdrawn)
         refuse_all(
             f"{name} holds answers that do not fit these records:",
             problems,
             "Restore the records, use another answers file, or set such a row's event to 'void'.",
         )
+        given = _one_spelling(given)
+        standing = {number: given[number] for number in given if number not in withdrawn}
         refuse_past(MOST_ANSWERS, len(_latest(standing.values())), "answers", name)
-        voided = {number for number, (_, cells) in entries.items() if _is(cells, "void")}
         lost = [
             self.describe(answer)
             for number, answer in self._standing.items()
-            if number not in retracted | voided and standing.get(number) != answer
+            if number not in withdrawn and standing.get(number) != answer
         ]
-        self._contents, self._standing = contents, standing
+        self._stored, self._given, self._standing = stored, given, standing
         self._last_entry = max([0, *entries, *retracted])
-        if contents.torn:
-            _warn(f"{name} ends in an unfinished line, which is ignored: {contents.torn[:80]!r}.")
         if lost:
-            _warn(f"Another program removed answers from {name}. They were: {'; '.join(lost)}.")
+            self._note(f"Another program removed {count(len(lost), 'answer')} from {name}.")
 
-    def _answer(self, cells: Mapping[str, str]) -> Answer:
-        known = tuple(cells.values())
+    def _answer(self, kind: Kind, entry: Entry) -> Answer:
+        known = (kind, *entry.cells.values())
         if known not in self._resolved:
-            kind = cast(Kind, fold(cells["event"]))
-            row, action = self._stamps.resolve(kind, cells)
-            value = _exact_value(cells) if kind == "outcome" else 1.0
-            if self._cohort.outcome.pair and not 0 <= value <= 1:
-                raise InputError(f"the chance for unit {cells['unit']!r} is {value}.")
-            self._resolved[known] = Answer(kind, row, action, value)
+            self._resolved[known] = from_cells(self.stamps, kind, entry.cells)
         return self._resolved[known]
+
+    def _note(self, message: str) -> None:
+        if message not in self._notes:
+            self._notes.append(message)
+        warnings.warn(message, InputWarning, stacklevel=2)
 
 
 def _latest(answers: Iterable[Answer]) -> list[Answer]:
@@ -153,50 +213,9 @@ def _latest(answers: Iterable[Answer]) -> list[Answer]:
     return list(latest.values())
 
 
-def _is(cells: Mapping[str, str], *events: str) -> bool:
-    return fold(cells["event"]) in events
-
-
-def _by_entry(
-    rows: Mapping[int, dict[str, str]], name: str
-) -> dict[int, tuple[int, dict[str, str]]]:
-    """In the order of writing, however a spreadsheet has sorted them."""
-    entries: dict[int, tuple[int, dict[str, str]]] = {}
-    for row, cells in rows.items():
-        where = f"{name}, row {row}"
-        if key(cells["format"]) != "1":
-            raise InputError(f"{where} is in format {cells['format']!r}, and only 1 is known.")
-        if not _is(cells, *KINDS, "retract", "void"):
-            raise InputError(f"{where} has the unknown event {cells['event']!r}.")
-        for column in ("entry", "retracts") if _is(cells, "retract") else ("entry",):
-            if not re.fullmatch("[0-9]{1,9}", key(cells[column])):
-                raise InputError(f"{where}: {column} must be a number, not {cells[column]!r}.")
-        first, same = entries.setdefault(int(key(cells["entry"])), (row, cells))
-        if same != cells:
-            raise InputError(f"{where} has the same entry number as row {first}.")
-    return dict(sorted(entries.items()))
-
-
-def _exact_value(cells: Mapping[str, str]) -> float:
-    """`exact`, as long as `value` is that number as a spreadsheet might have saved it."""
-    shown = cells["value"].replace("−", "-").replace(",", ".")
-    exact = re.fullmatch(r"v(-?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]{1,2})?)", cells["exact"].lower())
-    try:
-        number = Decimal(shown)
-        last_digit = Decimal(1).scaleb(int(number.as_tuple().exponent))
-        agrees = exact and abs(number - Decimal(exact[1])) <= last_digit * Decimal("0.51")
-        if exact and re.fullmatch(r"-?[0-9]+\.[0-9]{3}", exact[1]):
-            # Where the point separates thousands, a spreadsheet takes 1.234 for 1234.
-            agrees = agrees or number == 1000 * Decimal(exact[1])
-    except (InvalidOperation, ValueError):
-        agrees = any(map(str.isdigit, shown))  # 3.5 can turn into the third of May
-    if not (exact and agrees):
-        raise InputError(
-            f"the value for unit {cells['unit']!r} is {cells['value']!r}, but its exact copy is "
-            f"{cells['exact']!r}. Make the two agree."
-        )
-    return float(exact[1])
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=5)
+def _one_spelling(answers: Mapping[int, Answer]) -> dict[int, Answer]:
+    first: dict[str, str] = {}
+    return {
+        number: replace(answer, expert=first.setdefault(fold(answer.expert), answer.expert))
+        for number, answer in answers.items()
+    }

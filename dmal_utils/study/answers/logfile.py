@@ -1,130 +1,131 @@
-"""The answers file on disk: rows are only ever added, and a write is all or nothing."""
+"""The answers file on disk: rows are only ever added, and a backup holds them all."""
 
-import csv
-import io
 import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count as counting
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from dmal_utils.study.answers.stamps import CHECK
-from dmal_utils.study.errors import InputError, listing, refuse_past
-from dmal_utils.study.reading.files import csv_rows, find_delimiter, find_header
+from dmal_utils.study.answers import disk
+from dmal_utils.study.answers.contents import Contents, Entry, parse
+from dmal_utils.study.errors import InputError, count, refuse_past
 from dmal_utils.study.reading.labels import fold
-from dmal_utils.study.writing import csv_text
 
-COLUMNS = (
-    *("format", "entry", "time", "event", "unit", "action", "value", "retracts"),
-    *("about", "covariates", "exact", "check"),
-)
 _MOST_BYTES = 50_000_000
-_PATIENCE = 30  # seconds to wait for another writer
 
 
 @dataclass(frozen=True)
-class Contents:
-    """`rows` by their number in a spreadsheet. `kept` + `torn` are the file's bytes."""
+class Stored:
+    """What is on disk. `data` is None if there is no file."""
 
-    kept: bytes = b""
-    torn: bytes = b""
-    rows: dict[int, dict[str, str]] = field(default_factory=dict)
-    header: Sequence[str] = COLUMNS
-    delimiter: str = ","
+    data: bytes | None
+    backup: bytes
+    contents: Contents
+    missing: dict[int, Entry]  # those of the backup that the file has lost
+    foreign_backup: bool = False  # it belongs to a file that was deleted or replaced
+
+    @property
+    def entries(self) -> dict[int, Entry]:
+        return dict(sorted((self.contents.entries | self.missing).items()))
 
 
 class LogFile:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    """`note` is told whatever the analyst should know about the file."""
+
+    def __init__(self, path: str | os.PathLike[str], note: Callable[[str], None]) -> None:
         # Resolved now, so that neither a link nor a change of folder can split the log in two.
         self.path = Path(path).expanduser().resolve()
         if self.path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
             raise InputError(f"The answers file is plain CSV, so it cannot be {self.path.name}.")
         if not self.path.parent.is_dir():
             raise InputError(f"There is no folder {self.path.parent} for the answers file.")
-        self._last = Contents()
+        self._backup, self._note = disk.beside(self.path, "backup"), note
+        self._last = Stored(None, b"", Contents(), {})
 
-    def read(self) -> Contents:
+    def read(self) -> Stored:
+        """The same object for as long as nothing has changed."""
+        # The backup is written last and read first, so a writer cannot make the file look stale.
+        backup = b""
+        with suppress(OSError):
+            backup = _read(self._backup)
         with self._errors():
-            if not self.path.exists():
-                return Contents()
-            refuse_past(_MOST_BYTES, self.path.stat().st_size, "bytes", self.path.name)
-            data = self.path.read_bytes()
-        if data != self._last.kept + self._last.torn:
-            self._last = self._without_torn_line(data)
+            data = _read(self.path) if self.path.exists() else None
+        if (data, backup) != (self._last.data, self._last.backup):
+            self._last = self._compared(data, backup)
+            self._report(self._last)
         return self._last
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        with self._errors(), FileLock(self._beside("lock"), timeout=_PATIENCE):
+        with self._errors(), disk.locked(self.path):
             yield
 
     def append(self, rows: Sequence[Mapping[str, str]]) -> None:
-        """Call it while `locked`. The rows follow the layout that the file has now."""
-        old = self.read()
-        lines = [[row.get(name, "") for name in old.header] for row in rows]
-        start = old.kept or csv_text([COLUMNS]).encode()
-        start += b"" if start.endswith((b"\n", b"\r")) else b"\n"
-        draft = self._beside("new")
-        if old.torn:
-            with self._beside("torn").open("ab") as stream:
-                stream.write(old.torn + b"\n")
-        with draft.open("wb") as stream:
-            stream.write(start + csv_text(lines, old.delimiter).encode())
-            stream.flush()
-            os.fsync(stream.fileno())
-        if self.path.exists():
+        """Call it while `locked`. It also migrates the file, and puts back what it has lost."""
+        stored = self.read()
+        contents = stored.contents
+        if stored.data is not None:
             self.path.open("ab").close()  # fails if the file is read-only, or open in Excel
-            shutil.copymode(self.path, draft)
-        draft.replace(self.path)
-        if os.name == "posix":  # the new name has to reach the disk too
-            folder = os.open(self.path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
-
-    def _without_torn_line(self, data: bytes) -> Contents:
-        """An interrupted copy can end in part of a line, which then lacks its `check`."""
-        if csv_text([COLUMNS]).encode().startswith(data.strip()):
-            return Contents()
-        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        last = data[end:].decode(errors="replace")
-        torn = end and last.strip(',;\t" ') and not CHECK.search(last.lower())
-        return self._parse(data[:end], data[end:]) if torn else self._parse(data, b"")
-
-    def _parse(self, kept: bytes, torn: bytes) -> Contents:
-        # Only ASCII cells decide anything, so the encoding that a spreadsheet chose cannot matter.
-        stream = io.StringIO(kept.decode("utf-8-sig", errors="replace"), newline="")
-        delimiter = find_delimiter(stream, COLUMNS)
-        rows = [
-            # A spreadsheet that expects semicolons takes each line for one cell.
-            (
-                number,
-                next(csv.reader([" ".join(cells[0].splitlines())])) if len(cells) == 1 else cells,
+        if stored.foreign_backup:
+            self._backup.rename(self._free_name("replaced"))
+        if contents.torn:
+            self._keep(contents.torn + b"\n", "torn")
+        if contents.outdated:
+            self._keep(contents.kept + contents.torn, "format1")
+            contents = parse(contents.migrated(), self.path.name)
+        data = contents.extended([*(entry.cells for entry in stored.missing.values()), *rows])
+        disk.write(self.path, data, like=self.path)
+        try:
+            disk.write(self._backup, data, like=self.path)
+            disk.sync_folder(self.path.parent)
+        except OSError as error:
+            self._note(
+                f"{self.path.name} was saved, but backing it up or syncing its folder failed: "
+                f"{error.strerror}. Keep a copy of it."
             )
-            for number, cells in csv_rows(stream, delimiter, self.path.name)
-        ]
-        if not rows:
-            return Contents(torn=torn)
-        top = find_header(rows[:50], COLUMNS)[1]
-        header = [fold(cell) for cell in rows[top][1]]
-        if lacking := [name for name in COLUMNS if header.count(name) != 1]:
-            raise InputError(
-                f"{self.path.name} is not an answers file in format 1 (UTF-8 CSV), which has one "
-                f"column each named {listing(lacking)}. It was left as it is."
-            )
-        named = {
-            number: dict.fromkeys(COLUMNS, "")
-            | dict(zip(header, map(str.strip, cells), strict=False))
-            for number, cells in rows[top + 1 :]
-        }
-        return Contents(kept, torn, named, header, delimiter)
 
-    def _beside(self, suffix: str) -> Path:
-        return self.path.with_name(f"{self.path.name}.{suffix}")
+    def _compared(self, data: bytes | None, backup: bytes) -> Stored:
+        contents = parse(data or b"", self.path.name)
+        if backup in (b"", data):
+            return Stored(data, backup, contents, {})
+        try:
+            saved = parse(backup, self._backup.name).entries
+        except InputError:
+            return Stored(data, backup, contents, {}, foreign_backup=True)
+        missing = {n: entry for n, entry in saved.items() if n not in contents.entries}
+        shared = saved.keys() - missing.keys()
+        if data is None or any(not _same(saved[n], contents.entries[n]) for n in shared):
+            return Stored(data, backup, contents, {}, foreign_backup=True)
+        return Stored(data, backup, contents, missing)
+
+    def _report(self, stored: Stored) -> None:
+        name, backup = self.path.name, self._backup.name
+        if stored.contents.torn:
+            self._note(f"{name} ends in an unfinished line, which is ignored.")
+        if stored.missing:
+            self._note(
+                f"{name} has lost {count(len(stored.missing), 'row')}, perhaps to an older copy "
+                f"saved over it. Nothing is lost: they are read from {backup}, and the next answer "
+                "puts them back. To take an answer out, undo it or set its event to 'void'."
+            )
+        if stored.foreign_backup:
+            self._note(
+                f"{backup} holds other answers than {name}, which was deleted, replaced or edited. "
+                f"They do not count. To have them back, copy it over {name}. The next answer "
+                f"renames it to {self._free_name('replaced').name}."
+            )
+
+    def _keep(self, data: bytes, suffix: str) -> None:
+        first = disk.beside(self.path, suffix)
+        if not (os.access(first, os.R_OK) and first.read_bytes() == data):
+            disk.write(self._free_name(suffix), data, like=self.path)
+
+    def _free_name(self, suffix: str) -> Path:
+        names = (disk.beside(self.path, suffix + f".{n}" * (n > 1)) for n in counting(1))
+        return next(name for name in names if not name.exists())
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -136,6 +137,16 @@ class LogFile:
             ) from None
         except OSError as error:
             raise InputError(
-                f"Cannot use {self.path}: {error.strerror}. If a spreadsheet has it open, close "
-                "it and try again."
+                f"Cannot use {error.filename or self.path}: {error.strerror}. If a spreadsheet has "
+                "it open, close it and try again."
             ) from None
+
+
+def _read(path: Path) -> bytes:
+    refuse_past(_MOST_BYTES, path.stat().st_size, "bytes", path.name)
+    return path.read_bytes()
+
+
+def _same(one: Entry, other: Entry) -> bool:
+    """By the cells that no spreadsheet alters."""
+    return all(fold(one.cells[c]) == fold(other.cells[c]) for c in ("check", "exact", "by"))

@@ -1,64 +1,199 @@
 """The question sheet: written for an expert to fill in, and read back."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import cast
 
 import pandas as pd
 
 from dmal_utils.questions import Kind
-from dmal_utils.study import wording
+from dmal_utils.study import writing
 from dmal_utils.study.answers.answer import KINDS, Answer
-from dmal_utils.study.answers.stamps import FIELDS, Stamps
-from dmal_utils.study.errors import InputError, refuse_all
+from dmal_utils.study.answers.experts import name_cells, read_name
+from dmal_utils.study.answers.given import DONT_KNOW, far_outside, read_answer
+from dmal_utils.study.answers.log import AnswerLog
+from dmal_utils.study.answers.spreadsheets import SPOILT, could_become
+from dmal_utils.study.answers.stamps import digest
+from dmal_utils.study.errors import InputError, count, listing, refuse_all
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import fold
+from dmal_utils.study.reading.table import Table
+from dmal_utils.study.wording import Wording
 
-_READ = ("answer", "kind", *FIELDS)
+_REQUIRED = ("answer", "kind", "unit", "action", "about", "covariates", "check")
+_OPTIONAL = ("made for", "made after", "record trace")  # sheets of the first release lack them
+_TIES = (*_OPTIONAL, "kind", "action", "about", "covariates", "check")  # not for the expert
 
 
-def question_sheet(cohort: Cohort, questions: pd.DataFrame, kind: str) -> pd.DataFrame:
+class Sheet:
     """The model's own guess is left out, so that it cannot sway the expert."""
-    stamps, rows = Stamps(cohort), []
-    names = [column.name for column in cohort.columns] + [cohort.actions.name, cohort.outcome.name]
-    taken = {"question", *_READ}
-    headers = [f"{name} (on record)" if fold(name) in taken else name for name in names]
-    last = ["kind", "action", "about", "covariates", "check"]
-    for unit, label in zip(questions["unit"], questions["action"], strict=True):
-        row, action = cohort.row(unit), cohort.actions.index(label)
-        stamp = stamps.stamp(kind, row, action) | {"kind": kind}
-        asked = [*cohort.record(row).values(), wording.question(cohort, kind, action), ""]
-        rows.append([stamp["unit"], *asked, *(stamp[name] for name in last)])
-    return pd.DataFrame(rows, columns=["unit", *headers, "question", "answer", *last], dtype=object)
+
+    def __init__(
+        self, log: AnswerLog, questions: pd.DataFrame, kind: str, expert: str | None = None
+    ) -> None:
+        self._log, self._kind, self._expert = log, kind, log.spelling(expert)
+        cohort = log.wording.cohort
+        self._asked = [
+            (cohort.row(unit), cohort.actions.index(label))
+            for unit, label in zip(questions["unit"], questions["action"], strict=True)
+        ]
+
+    def csv(self) -> str:
+        """With no room above its header, each question carries the instructions."""
+        table = self._table()
+        table["question"] += f" {self._hint}"
+        return writing.to_csv(table)
+
+    def write(self, path: Path) -> None:
+        # Excel needs the byte-order mark to read a CSV file as UTF-8.
+        data = self._xlsx() if path.suffix.lower() == ".xlsx" else self.csv().encode("utf-8-sig")
+        writing.write_new(data, path)
+
+    @property
+    def _hint(self) -> str:
+        return f'{self._log.wording.hint(self._kind)} If you cannot say, answer "{DONT_KNOW}".'
+
+    def _xlsx(self) -> bytes:
+        from dmal_utils.study.answers.workbook import workbook
+
+        wording = self._log.wording
+        whom = f" for {self._expert}" if self._expert else ""
+        instructions = [
+            f"{count(len(self._asked), 'question')}{whom}. Each row is one case, with its record "
+            "to the right. Answer in the yellow cell.",
+            self._hint,
+            "Leave a cell empty to skip it. Change nothing else, save the file and send it back.",
+        ]
+        labels = wording.actions if self._kind == "comparison" else wording.outcomes
+        return workbook(self._table(), instructions, [*labels, DONT_KNOW], hidden=_TIES)
+
+    def _table(self) -> pd.DataFrame:
+        wording, history = self._log.wording, self._log.history()
+        taken = {"question", "expert", *_REQUIRED, *_OPTIONAL}
+        headings = [f"{h} (on record)" if fold(h) in taken else h for h in wording.headings]
+        common = {
+            "answer": "",
+            "expert": self._expert,
+            "made for": name_cells(self._expert)["by"],
+            "made after": _bookmark(self._log, history, max(history, default=0)),
+            "kind": self._kind,
+        }
+        rows = []
+        for row, action in self._asked:
+            stamp = self._log.stamps.stamp(self._kind, row, action)
+            asked = {"question": wording.question(self._kind, action)}
+            record = dict(zip(headings, wording.record(row).values(), strict=True))
+            rows.append(stamp | {"record trace": stamp["trace"]} | common | asked | record)
+        shown = ["unit", "question", "answer", *headings, *["expert"] * bool(self._expert)]
+        return pd.DataFrame(rows, columns=[*shown, *_TIES], dtype=object)
 
 
-def read_sheet(cohort: Cohort, source: Source) -> tuple[list[Answer], int]:
-    """Its answers and the number of blanks, or an error that lists every row at fault."""
+@dataclass(frozen=True)
+class _Filled:
+    """A row of a sheet, with its answer."""
+
+    row: object
+    answer: Answer
+    made_after: str
+
+
+def add_sheet(log: AnswerLog, source: Source, expert: str | None = None) -> str:
+    """Add all of its new answers or none, and say what happened.
+
+    They count for the `expert`, if one is named, and else for the one that the sheet was made for.
+    """
     # As in the answers file, a character that the spreadsheet's encoding spoilt decides nothing.
-    table = read_table(source, "the sheet", _READ, errors="replace")
-    columns = {name: table.column(name).texts for name in _READ}
-    stamps, problems = Stamps(cohort), []
-    answers: dict[object, tuple[object, Answer]] = {}
-    filled = columns["answer"].index[columns["answer"] != ""]
-    for position in filled:
+    table = read_table(source, "the sheet", _REQUIRED, errors="replace")
+    filled, blanks = _read(log, table, log.spelling(expert))
+    before, history = log.current(), log.history()
+    unlike = [each for each in filled if each.answer not in before]
+    outdated = [each for each in unlike if _was_added(log, history, each)]
+    new = [each for each in unlike if each not in outdated]
+    log.add([each.answer for each in new])
+    after = len(log.current())
+    experts = sorted({each.answer.expert for each in new} - {""})
+    lines = [
+        f"Added {count(len(new), 'answer')}{f' by {listing(experts)}' * bool(experts)} "
+        f"({max(0, len(before) + len(new) - after)} in place of earlier ones); "
+        f"{len(filled) - len(unlike)} already there; {blanks} blank. The study has {after}."
+    ]
+    if outdated:
+        lines.append(
+            f"Left out, because they were added before and then corrected or undone: "
+            f"{'row' if len(outdated) == 1 else 'rows'} "
+            f"{listing([each.row for each in outdated], len(outdated))}."
+        )
+    far = ((each.row, far_outside(log.wording, each.answer)) for each in new)
+    lines += [f"Check row {row}, which was added: {doubt}" for row, doubt in far if doubt]
+    return "\n".join(lines)
+
+
+def _read(log: AnswerLog, table: Table, expert: str) -> tuple[list[_Filled], int]:
+    """Its answers and the number of blanks, or an error that lists every row at fault."""
+    present = [name for name in _OPTIONAL if table.matches(name)]
+    if present and table.matches("expert"):  # in an older sheet it would be a covariate
+        present.append("expert")
+    columns = {name: table.column(name).texts for name in (*_REQUIRED, *present)}
+    positions = columns["answer"].index[columns["answer"] != ""]
+    filled: dict[object, _Filled] = {}
+    problems = []
+    for position in positions:
         row = table.rows[position]
+        cells = dict.fromkeys(_OPTIONAL, "") | {name: c[position] for name, c in columns.items()}
         try:
-            cells = {name: column[position] for name, column in columns.items()}
-            answer = _answer(cohort, stamps, cells, table.mark)
-            first, same = answers.setdefault(answer.question, (row, answer))
-            if same != answer:
-                raise InputError(f"row {first} gives another answer to the same question.")
+            answer = _answer(log, cells, expert, table.mark)
+            first = filled.setdefault(answer.question, _Filled(row, answer, cells["made after"]))
+            if first.answer != answer:
+                raise InputError(f"row {first.row} gives another answer to the same question.")
         except InputError as error:
             problems.append(f"Row {row}: {error}")
     refuse_all(f"Nothing was added from {table.name}:", problems)
-    return [answer for _, answer in answers.values()], len(table) - len(filled)
+    return list(filled.values()), len(table) - len(positions)
 
 
-def _answer(cohort: Cohort, stamps: Stamps, cells: dict[str, str], mark: str) -> Answer:
+def _answer(log: AnswerLog, cells: dict[str, str], expert: str, mark: str) -> Answer:
     kind = cast(Kind, fold(cells["kind"]))
     if kind not in KINDS:
         raise InputError(f"the kind is {cells['kind']!r}, not 'outcome' or 'comparison'.")
-    row, action = stamps.resolve(kind, cells)
-    given = cells["answer"].removeprefix("'")
-    if kind == "comparison":
-        return Answer(kind, row, cohort.actions.index(given))
-    return Answer(kind, row, action, cohort.outcome.answer(given, mark))
+    row, action = log.stamps.resolve(kind, cells | {"trace": cells["record trace"]})
+    if not expert:
+        advice = "Name the expert when you add the sheet."
+        expert = log.spelling(read_name(cells.get("expert"), cells["made for"], advice))
+    wording, given = log.wording, cells["answer"].removeprefix("'")
+    if SPOILT in given:
+        labels = wording.actions if kind == "comparison" else wording.outcomes
+        meant = [label for label in labels if could_become(label, given)]
+        given = meant[0] if len(meant) == 1 else given
+    return read_answer(wording, kind, row, action, given, expert, mark=mark)
+
+
+def _bookmark(log: AnswerLog, history: Mapping[int, Answer], entry: int) -> str:
+    """Names an entry in a way that is unlikely to fit another answers file."""
+    unit = log.wording.cohort.unit_texts[history[entry].row] if entry in history else ""
+    return f"[{entry}|{digest(6, unit)}]"
+
+
+def _was_added(log: AnswerLog, history: Mapping[int, Answer], filled: _Filled) -> bool:
+    """Whether the same answer has been logged since the sheet was made."""
+    versions = [filled.answer]
+    if not filled.made_after:
+        versions.append(replace(filled.answer, is_label=True))  # format 1 took 100% for a label
+    same = [entry for entry, answer in history.items() if answer in versions]
+    later = (entry for entry in history if same and entry >= same[-1])
+    return bool(same) and fold(filled.made_after) not in (_bookmark(log, history, e) for e in later)
+
+
+def question_sheet(cohort: Cohort, questions: pd.DataFrame, kind: str) -> pd.DataFrame:
+    return Sheet(AnswerLog(Wording(cohort), None), questions, kind)._table()
+
+
+def read_sheet(cohort: Cohort, source: Source) -> tuple[list[Answer], int]:
+    table = read_table(source, "the sheet", _REQUIRED, errors="replace")
+    unknown = table.rows[table.column("answer").texts == "?"]
+    try:
+        filled, blanks = _read(AnswerLog(Wording(cohort), None), table, "")
+    except InputError as error:
+        raise InputError("\n".join([str(error), *(f"- Row {row}: ?" for row in unknown)])) from None
+    return [each.answer for each in filled], blanks

@@ -12,39 +12,42 @@ from functools import cached_property
 from urllib.parse import quote, unquote
 
 from dmal_utils.study.answers.spreadsheets import could_become
-from dmal_utils.study.errors import InputError
-from dmal_utils.study.reading.cohort import Cohort
+from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.labels import fold, text
 
 CHECK = re.compile(r"k([0-9a-f]{12})-([0-9a-f]{6})-([0-9a-f]{6})-([0-9a-f]{12})")
-FIELDS = ("unit", "action", "about", "covariates", "check")
 
 
 class Stamps:
-    def __init__(self, cohort: Cohort) -> None:
-        self._cohort = cohort
+    """The records of the units in `corrected` may have changed since their stamps were made."""
+
+    def __init__(self, cohort: Cohort, corrected: object = ()) -> None:
+        self.cohort = cohort
+        self._corrected = {cohort.row(unit) for unit in as_list(corrected)}
         self._names = [column.name for column in cohort.columns]
 
     def stamp(self, kind: str, row: int, action: int) -> dict[str, str]:
-        """The `FIELDS` of a question."""
-        cohort = self._cohort
+        """The cells that tie a question to its record."""
+        cohort, record = self.cohort, self._record(row, self._names)
         parts = (
-            _digest(12, cohort.unit_texts[row]),
-            _digest(6, cohort.actions.keys[action]),
+            digest(12, cohort.unit_texts[row]),
+            digest(6, cohort.actions.keys[action]),
             self._meaning(kind),
-            self._record(row, self._names),
+            digest(12, *record.values()),
         )
         return {
             "unit": cohort.unit_texts[row],
             "action": text(cohort.actions.labels[action]),
             "about": self._about(kind),
             "covariates": f"[{'|'.join(quote(name, safe=' ') for name in self._names)}]",
+            "trace": "t" + "-".join(_trace(record)),
             "check": "k" + "-".join(parts),
         }
 
     def resolve(self, kind: str, cells: Mapping[str, str]) -> tuple[int, int]:
         """The row and action that a stamp was made for, if they still mean the same."""
-        cohort, name = self._cohort, f"unit {cells['unit']!r}"
+        cohort, name = self.cohort, f"unit {cells['unit']!r}"
         if not (check := CHECK.fullmatch(cells["check"].lower())):
             raise InputError(f"the check of {name} is missing or damaged: {cells['check']!r}.")
         unit_digest, action_digest, meaning, record = check.groups()
@@ -55,47 +58,74 @@ class Stamps:
             )
         if (row := self._rows.get(unit_digest)) is None:
             raise InputError(f"{name} is no longer in {cohort.table.name}.")
-        action = int(action_digest == _digest(6, cohort.actions.keys[1]))
-        if action_digest != _digest(6, cohort.actions.keys[action]):
+        actions = {digest(6, key): code for code, key in enumerate(cohort.actions.keys)}
+        if (action := actions.get(action_digest)) is None:
             raise InputError(f"the check of {name} is damaged: {cells['check']!r}.")
-        originals = {"unit": cohort.unit_texts[row], "action": text(cohort.actions.labels[action])}
-        for field, original in originals.items():
-            if not could_become(original, cells[field]):
+        labels = [text(label) for label in cohort.actions.labels]
+        readable = [("unit", cohort.unit_texts, row), ("action", labels, action)]
+        for field, among, position in readable:
+            if not could_become(among[position], cells[field], among):
                 raise InputError(
-                    f"it names the {field} {cells[field]!r}, but the question was for {original!r}."
+                    f"it names the {field} {cells[field]!r}, but the question was for "
+                    f"{among[position]!r}."
                 )
-        names = [unquote(each) for each in cells["covariates"].strip("[]").split("|")]
-        if gone := [each for each in names if len(cohort.table.matches(each)) != 1]:
-            raise InputError(f"the record of {name} no longer has the column {gone[0]!r}.")
-        if record != self._record(row, names):
-            raise InputError(
-                f"the record of unit {originals['unit']!r} has changed since the question was put."
-            )
+        if row not in self._corrected:
+            self._check_record(row, record, cells)
         cohort.place(row)
         return row, action
 
+    def _check_record(self, row: int, stamped: str, cells: Mapping[str, str]) -> None:
+        table, unit = self.cohort.table, self.cohort.unit_texts[row]
+        advice = "If this is still the same unit, list it under `corrected` to keep its answers."
+        names = [unquote(each) for each in cells["covariates"].strip("[]").split("|")]
+        if gone := [each for each in names if len(table.matches(each)) != 1]:
+            raise InputError(
+                f"the record of unit {unit!r} no longer has the column {gone[0]!r}. {advice}"
+            )
+        record = self._record(row, names)
+        if stamped == digest(12, *record.values()):
+            return
+        traces = zip(record, _trace(record), cells["trace"].lower()[1:].split("-"), strict=False)
+        changed = [repr(name) for name, now, then in traces if now == then]
+        where = f"column {' or '.join(changed)}" if changed else "more than one column"
+        if not cells["trace"]:
+            where = f"one or more of {listing(record)}"
+        raise InputError(
+            f"the record of unit {unit!r} has changed since the question was put, in {where}. "
+            f"{advice}"
+        )
+
     @cached_property
     def _rows(self) -> dict[str, int]:
-        return {_digest(12, unit): row for row, unit in enumerate(self._cohort.unit_texts)}
+        return {digest(12, unit): row for row, unit in enumerate(self.cohort.unit_texts)}
 
     def _about(self, kind: str) -> str:
-        actions, outcome = self._cohort.actions, self._cohort.outcome
+        actions, outcome = self.cohort.actions, self.cohort.outcome
         labels = " or ".join(map(text, actions.labels))
         better = f", {outcome.direction} is better" if kind == "comparison" else ""
         return f"{outcome.quantity} by {actions.name} ({labels}){better}"
 
     def _meaning(self, kind: str) -> str:
-        actions, outcome = self._cohort.actions, self._cohort.outcome
+        actions, outcome = self.cohort.actions, self.cohort.outcome
         event = outcome.pair.keys[1] if outcome.pair else ""
         better = outcome.direction if kind == "comparison" else ""
         columns = fold(actions.name), fold(outcome.name)
-        return _digest(6, kind, *columns, *sorted(actions.keys), event, better)
+        return digest(6, kind, *columns, *sorted(actions.keys), event, better)
 
-    def _record(self, row: int, covariates: Sequence[str]) -> str:
-        cohort = self._cohort
+    def _record(self, row: int, covariates: Sequence[str]) -> dict[str, str]:
+        cohort = self.cohort
         names = [cohort.actions.name, cohort.outcome.name, *sorted(covariates, key=fold)]
-        return _digest(12, *(cohort.table.column(name).essence(row) for name in names))
+        return {name: cohort.table.column(name).essence(row) for name in names}
 
 
-def _digest(length: int, *parts: str) -> str:
+def _trace(record: Mapping[str, str]) -> list[str]:
+    """A digest of the record without each cell. If one cell changes, only its digest stays.
+
+    A digest of each cell by itself would give the cell away.
+    """
+    cells = list(record.values())
+    return [digest(4, *cells[:place], *cells[place + 1 :]) for place in range(len(cells))]
+
+
+def digest(length: int, *parts: str) -> str:
     return hashlib.sha256("\x1f".join(parts).encode()).hexdigest()[:length]

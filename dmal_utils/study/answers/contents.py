@@ -1,0 +1,125 @@
+"""The rows in the bytes of an answers file, however a spreadsheet has saved it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dmal_utils.study.answers.answer import KINDS
+from dmal_utils.study.answers.stamps import CHECK
+from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.files import csv_rows, find_delimiter, find_header
+from dmal_utils.study.reading.labels import fold, key
+from dmal_utils.study.writing import csv_text
+
+FORMAT = "2"
+COLUMNS = (
+    *("format", "entry", "time", "event", "expert", "unit", "action", "versus", "value"),
+    *("retracts", "about", "covariates", "by", "exact", "trace", "check"),
+)
+_SINCE_2 = ("expert", "versus", "by", "trace")
+_COLUMNS_OF = {"1": tuple(name for name in COLUMNS if name not in _SINCE_2), "2": COLUMNS}
+_TOP = 50  # the header is among this many rows
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row's `cells` by column. `row` is its number in a spreadsheet."""
+
+    row: int
+    cells: dict[str, str]
+    line: Sequence[str]  # with the cells of the columns that someone has added
+
+    @property
+    def event(self) -> str:
+        return fold(self.cells["event"])
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`entries` by number, in the order of writing. `kept` + `torn` are the file's bytes."""
+
+    kept: bytes = b""
+    torn: bytes = b""
+    entries: dict[int, Entry] = field(default_factory=dict)
+    header: Sequence[str] = COLUMNS
+    delimiter: str = ","
+
+    @property
+    def outdated(self) -> bool:
+        return not set(COLUMNS) <= set(map(fold, self.header))
+
+    def extended(self, rows: Iterable[Mapping[str, str]]) -> bytes:
+        """The file's bytes with more rows, which follow the layout that it has now."""
+        lines = [[row.get(fold(name), "") for name in self.header] for row in rows]
+        start = self.kept or csv_text([COLUMNS]).encode()
+        start += b"" if start.endswith((b"\n", b"\r")) else b"\n"
+        return start + csv_text(lines, self.delimiter).encode()
+
+    def migrated(self) -> bytes:
+        """With the columns of today's format. Each row keeps its cells, and its own format."""
+        lines = [entry.line for entry in self.entries.values()]
+        width = max(map(len, [self.header, *lines]))
+        header, *lines = ([*line, *[""] * (width - len(line))] for line in [self.header, *lines])
+        header = [f"{name} (own)" if fold(name) in _SINCE_2 else name for name in header]
+        blanks = [""] * len(_SINCE_2)
+        rows = [[*header, *_SINCE_2], *([*line, *blanks] for line in lines)]
+        return csv_text(rows, self.delimiter).encode()
+
+
+def parse(data: bytes, name: str) -> Contents:
+    """An interrupted copy can end in part of a line, which then is `torn`."""
+    if any(csv_text([each]).encode().startswith(data.strip()) for each in _COLUMNS_OF.values()):
+        return Contents()
+    end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+    last = data[end:].decode(errors="replace")
+    whole = not end or not last.strip(',;\t" ') or CHECK.search(last.lower())
+    kept, torn = (data, b"") if whole else (data[:end], data[end:])
+    # Only ASCII cells decide anything, so the encoding that a spreadsheet chose cannot matter.
+    stream = io.StringIO(kept.decode("utf-8-sig", errors="replace"), newline="")
+    delimiter = find_delimiter(stream, COLUMNS)
+    rows = [(number, _split(line)) for number, line in csv_rows(stream, delimiter, name)]
+    if not rows:
+        return Contents(torn=torn)
+    top = find_header(rows[:_TOP], COLUMNS)[1]
+    header = rows[top][1]
+    names = [fold(cell) for cell in header]
+    _check_header(names, "1", name)
+    entries: dict[int, Entry] = {}
+    for row, line in rows[top + 1 :]:
+        entry = _entry(row, line, names, name)
+        first = entries.setdefault(int(key(entry.cells["entry"])), entry)
+        if first.cells != entry.cells:
+            raise InputError(f"{name}, row {row} has the same entry number as row {first.row}.")
+    return Contents(kept, torn, dict(sorted(entries.items())), header, delimiter)
+
+
+def _split(line: list[str]) -> list[str]:
+    """A spreadsheet that expects semicolons takes each line for one cell."""
+    return next(csv.reader([" ".join(line[0].splitlines())])) if len(line) == 1 else line
+
+
+def _check_header(names: list[str], version: str, name: str) -> None:
+    if lacking := [column for column in _COLUMNS_OF[version] if names.count(column) != 1]:
+        raise InputError(
+            f"{name} is not an answers file (UTF-8 CSV), which has one column each named "
+            f"{listing(lacking)}. It was left as it is."
+        )
+
+
+def _entry(row: int, line: list[str], names: list[str], name: str) -> Entry:
+    where, found = f"{name}, row {row}", dict(zip(names, map(str.strip, line), strict=False))
+    if (version := key(found.get("format", ""))) not in _COLUMNS_OF:
+        raise InputError(
+            f"{where} is in format {version!r}, and only {' and '.join(_COLUMNS_OF)} are known."
+        )
+    _check_header(names, version, name)
+    known = {column: found.get(column, "") for column in _COLUMNS_OF[version]}
+    entry = Entry(row, dict.fromkeys(COLUMNS, "") | known | {"format": version}, line)
+    if entry.event not in (*KINDS, "retract", "void"):
+        raise InputError(f"{where} has the unknown event {known['event']!r}.")
+    for column in ("entry", "retracts") if entry.event == "retract" else ("entry",):
+        if not re.fullmatch("[0-9]{1,9}", key(known[column])):
+            raise InputError(f"{where}: {column} must be a number, not {known[column]!r}.")
+    return entry
