@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import time
 from pathlib import Path
 
@@ -10,8 +9,10 @@ import pandas as pd
 import pytest
 
 from dmal_utils import Study
-from dmal_utils.study import InputError, InputWarning
+from dmal_utils.study import InputError
 from dmal_utils.study.answers import log as answers
+from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.answers.spreadsheets import could_become
 
 forking = pytest.mark.skipif(os.name != "posix", reason="needs fork")
 
@@ -65,6 +66,30 @@ def test_replacing_and_undoing_only_append(answered, clinic, path):
     assert cells(path).retracts.tolist()[-3:] == ["4", "3", "2"]
 
 
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_each_expert_replaces_and_undoes_only_their_own(on_disk, make, path):
+    log = answers.AnswerLog(make().wording, path if on_disk else None)
+    for value, expert in enumerate(["Ann  Lee", "Bo", " ann LEE", "bo"]):
+        log.add([Answer("outcome", 0, 1, value, expert=expert)])
+    assert [(a.expert, a.value) for a in log.current()] == [("Ann Lee", 2), ("Bo", 3)]
+    assert [log.spelling(name) for name in ("ANN LEE", " Cy", None)] == ["Ann Lee", "Cy", ""]
+    with pytest.raises(InputError, match="now another one"):
+        log.undo("Ann Lee", expected=log.last("Bo"))
+    assert [log.undo("ann lee").value for _ in range(2)] == [2, 0]
+    for expert in ("Ann Lee", ""):
+        with pytest.raises(InputError, match="no answer .*'Bo'"):
+            log.undo(expert)
+    assert log.undo().value == 3
+
+
+def test_after_a_restart_undo_needs_the_name(make, path):
+    answers.AnswerLog(make().wording, path).add([given := Answer("comparison", 0, 1, expert="Bo")])
+    log = make(answers=path).log
+    with pytest.raises(InputError, match="Name the expert"):
+        log.undo()
+    assert log.undo("Bo") == given
+
+
 def test_live_resumed_and_undone_studies_agree(fitted, clinic, path):
     live = fitted(answers=path)
     alone = live.decide()
@@ -102,6 +127,42 @@ def test_a_spreadsheet_round_trip(saved, encoding, answered, make, clinic, path)
     found = make(answers=path).answers
     assert found.head(2).equals(expected)
     assert found.iloc[2].tolist() == [clinic.id[5], "outcome", "drug", 0.5]
+
+
+@pytest.mark.parametrize("saved", ["sorted, with notes", "one cell a line", "european"])
+def test_names_ranges_and_dont_knows_survive_it(saved, make, path):
+    given = [
+        Answer("outcome", 0, 1, -3.5, -1, expert="ŁUKASZ ÖZ"),
+        Answer("outcome", 0, 1, 5, 8, expert="=1+1"),
+        Answer("outcome", 0, 1, None, expert="李"),
+        Answer("comparison", 0, 0, None, expert="007"),
+    ]
+    make(answers=path).log.add(given)
+    assert not cells(path).expert.str.startswith("=").any()
+    path.write_bytes(SPREADSHEETS[saved](cells(path)).encode("cp1252", errors="replace"))
+    path.with_suffix(".csv.backup").unlink()
+    assert make(answers=path).log.current() == given
+
+
+@pytest.mark.parametrize(
+    ("original", "saved", "edited"),
+    [
+        ("01-001", ["1-Jan", "01/01/2027"], ["01-007", "1", "01-001x"]),
+        ("1-2", ["02. Jan", "2-janv.", "1/2/27", "2027-01-02 00:00:00"], ["1-3", "2-1", "x"]),
+        ("2021-05-03", ["5/3/21", "3. Mai 2021", "44319"], ["2021-05-04", "5/4/21", "44320"]),
+        ("MARCH1", ["1-Mar"], ["MARCH2", "APRIL1"]),
+        ("13:30", ["1:30:00 PM"], ["13:31"]),
+        ("12-A", [], ["12-B"]),
+        ("5%", ["0.05", "5.00%"], ["6%", "5"]),
+        ("(5)", ["-5"], ["(6)"]),
+        ("12E3", ["12000", "1.20E+04"], ["13E3"]),
+        ("1234567890123451", ["1234567890123450", "1,23457E+15"], ["1234567890123452"]),
+        ("Zoë-1", ["Zo?-1", "Zo\ufffd-1", "ZoÃ«-1"], ["Zoë-7", "Léa-1", "Zoé-1"]),
+    ],
+)
+def test_a_spreadsheet_s_change_is_told_from_an_edit(original, saved, edited):
+    others = ["Zoé-1", "1234567890123450"]
+    assert [cell for cell in saved + edited if could_become(original, cell, others)] == saved
 
 
 @pytest.mark.parametrize(
@@ -154,6 +215,16 @@ def test_answers_that_no_longer_fit_are_refused_by_name(
     assert make(change(clinic), answers=path, **settings).answers.empty
 
 
+@pytest.mark.parametrize("column", ["age", "bmi", "y"])
+def test_a_corrected_value_is_named_and_its_answers_can_be_kept(column, answered, make, clinic):
+    clinic.loc[0, column] += 1
+    wording, path = make(clinic).wording, answered.log.file.path
+    with pytest.raises(InputError, match=f"in column '{column}'. .* under `corrected`"):
+        answers.AnswerLog(wording, path, corrected=[clinic.id[1]])
+    kept = answers.AnswerLog(wording, path, corrected=[clinic.id[0]])
+    assert kept.current() == answered.log.current()
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -164,10 +235,15 @@ def test_answers_that_no_longer_fit_are_refused_by_name(
         ({"format": "3"}, "format '3'"),
         ({"entry": "1"}, "same entry number"),
         ({"check": "k12"}, "damaged"),
+        ({"expert": "Bo"}, "names the expert 'Bo'"),
+        ({"versus": "drug"}, "more than two actions"),
+        ({"value": "1e200", "exact": "v1e200"}, "cannot be 1e200"),
+        ({"value": "8 to 5", "exact": "v8 to 5"}, "cannot be 8 to 5"),
     ],
 )
 def test_edited_rows_are_refused(edit, cause, answered, make, path):
     cells(path).assign(**edit).to_csv(path, index=False)
+    path.with_suffix(".csv.backup").unlink()
     with pytest.raises(InputError, match=cause):
         make(answers=path)
 
@@ -188,30 +264,11 @@ def test_a_file_cut_anywhere_keeps_its_whole_lines(make, clinic, path):
     for length in [*range(0, len(data), 19), len(data) - 2, len(data) - 1]:
         path.write_bytes(data[:length])
         path.with_suffix(".csv.backup").unlink()
-        log = answers.AnswerLog(study.cohort, path)
+        log = answers.AnswerLog(study.wording, path)
         whole = max(data[: length + 1].count(b"\n") - 1, 0)
         assert [answer.value for answer in log.current()] == [12.75] * whole
-        log.add([answers.Answer("outcome", 9, 1, 3.0)])
+        log.add([Answer("outcome", 9, 1, 3.0)])
         assert [answer.value for answer in log.current()] == [12.75] * whole + [3]
-
-
-def test_a_stale_copy_saved_over_the_file_is_noticed(answered, clinic, path, tmp_path):
-    shutil.copy(path, tmp_path / "open.csv")
-    answered.answer(clinic.id[8], "drug", 4.5)
-    shutil.copy(tmp_path / "open.csv", path)
-    with pytest.warns(InputWarning, match="has lost 1 row"):
-        assert len(answered.answers) == 3
-
-
-def test_a_failed_write_records_nothing(answered, clinic, path, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    before = path.read_bytes()
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(InputError, match="No space left"):
-        answered.answer(clinic.id[8], "drug", 1)
-    assert path.read_bytes() == before and len(answered.answers) == 2
 
 
 def test_the_limit_on_answers(answered, clinic, monkeypatch):

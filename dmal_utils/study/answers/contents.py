@@ -59,12 +59,12 @@ class Contents:
 
     def migrated(self) -> bytes:
         """With the columns of today's format. Each row keeps its cells, and its own format."""
-        lines = [entry.line for entry in self.entries.values()]
-        width = max(map(len, [self.header, *lines]))
-        header, *lines = ([*line, *[""] * (width - len(line))] for line in [self.header, *lines])
-        header = [f"{name} (own)" if fold(name) in _SINCE_2 else name for name in header]
-        blanks = [""] * len(_SINCE_2)
-        rows = [[*header, *_SINCE_2], *([*line, *blanks] for line in lines)]
+        # They go before `check`, because a line that has its check counts as whole.
+        at = [fold(name) for name in self.header].index("check")
+        header = [f"{name} (own)" if fold(name) in _SINCE_2 else name for name in self.header]
+        rows = [[*header[:at], *_SINCE_2, *header[at:]]]
+        for entry in self.entries.values():
+            rows.append([*entry.line[:at], *[""] * len(_SINCE_2), *entry.line[at:]])
         return csv_text(rows, self.delimiter).encode()
 
 

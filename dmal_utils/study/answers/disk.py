@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -48,6 +48,13 @@ def write(path: Path, data: bytes, *, like: Path) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def align(paths: Iterable[Path], *, like: Path) -> None:
+    """Give the `paths` the access that `like` has now, as far as this user may."""
+    for path in paths:
+        with suppress(OSError):
+            _copy_access(like, path)
 
 
 def sync_folder(folder: Path) -> None:

@@ -114,10 +114,8 @@ class _Reader:
     mark: str | None
 
     def ends(self) -> tuple[float, float]:
-        if isinstance(self.given, tuple | list | np.ndarray) and np.shape(self.given) == (2,):
-            parts = list(self.given)
-        else:
-            parts = self._split()
+        given = self.given.tolist() if isinstance(self.given, np.ndarray) else self.given
+        parts = given if isinstance(given, tuple | list) and len(given) == 2 else self._split()
         numbers = [self._number(part) for part in parts]
         percent = any(text(part).endswith("%") for part in parts)
         if self.wording.outcomes:
@@ -142,8 +140,9 @@ class _Reader:
 
     def _numerals(self, *parts: object) -> Numerals:
         unit = self.wording.unit.lower()
-        bare = [text(part).lower().removesuffix(unit).removesuffix("%").strip() for part in parts]
-        return Numerals.of(pd.Series([re.sub("^[–—]", "-", each) for each in bare]))
+        bare = [text(part).lower().removeprefix(unit).removesuffix(unit) for part in parts]
+        signed = [re.sub("^[–—]", "-", each.removesuffix("%").strip()) for each in bare]
+        return Numerals.of(pd.Series(signed))
 
     def _number(self, part: object) -> float:
         numerals = self._numerals(part)
@@ -180,9 +179,8 @@ class _Reader:
             could_be_percent = all(0 <= number <= 100 for number in numbers)
             raise self._refusal(f" For a percentage, write {meant}%." * could_be_percent)
         # Beside labels such as 2 or "1_yes", a bare 1 may stand for either of them.
-        if str(self.given).strip() in ("0", "1") and re.search(
-            r"\d", "".join(self.wording.outcomes)
-        ):
+        pair = self.wording.cohort.outcome.pair
+        if pair and str(self.given).strip() in ("0", "1") and re.search(r"\d", "".join(pair.keys)):
             raise self._refusal(f" For that chance, write {chances[0]:.0%}.")
         return chances
 

@@ -19,7 +19,6 @@ from dmal_utils.study.errors import (
     MOST_ANSWERS,
     InputError,
     InputWarning,
-    count,
     listing,
     refuse_all,
     refuse_past,
@@ -190,8 +189,8 @@ class AnswerLog:
         ]
         self._stored, self._given, self._standing = stored, given, standing
         self._last_entry = max([0, *entries, *retracted])
-        if lost:
-            self._note(f"Another program removed {count(len(lost), 'answer')} from {name}.")
+        if lost and not stored.foreign_backup:  # this is the last trace of them
+            self._note(f"Another program removed answers from {name}: {'; '.join(lost)}.")
 
     def _answer(self, kind: Kind, entry: Entry) -> Answer:
         known = (kind, *entry.cells.values())

@@ -1,10 +1,10 @@
 """The answers file on disk: rows are only ever added, and a backup holds them all."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count as counting
 from pathlib import Path
 
 from filelock import Timeout
@@ -15,6 +15,7 @@ from dmal_utils.study.errors import InputError, count, refuse_past
 from dmal_utils.study.reading.labels import fold
 
 _MOST_BYTES = 50_000_000
+_FORMAT_1, _TORN, _REPLACED = "format1", "torn", "replaced"  # suffixes of what is kept aside
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,15 @@ class LogFile:
         if stored.data is not None:
             self.path.open("ab").close()  # fails if the file is read-only, or open in Excel
         if stored.foreign_backup:
-            self._backup.rename(self._free_name("replaced"))
+            self._backup.rename(self._free_name(_REPLACED))
         if contents.torn:
-            self._keep(contents.torn + b"\n", "torn")
+            self._keep(contents.torn + b"\n", _TORN)
         if contents.outdated:
-            self._keep(contents.kept + contents.torn, "format1")
+            self._keep(contents.kept + contents.torn, _FORMAT_1)
             contents = parse(contents.migrated(), self.path.name)
         data = contents.extended([*(entry.cells for entry in stored.missing.values()), *rows])
         disk.write(self.path, data, like=self.path)
+        disk.align(self._kept(), like=self.path)
         try:
             disk.write(self._backup, data, like=self.path)
             disk.sync_folder(self.path.parent)
@@ -115,7 +117,7 @@ class LogFile:
             self._note(
                 f"{backup} holds other answers than {name}, which was deleted, replaced or edited. "
                 f"They do not count. To have them back, copy it over {name}. The next answer "
-                f"renames it to {self._free_name('replaced').name}."
+                f"renames it to {self._free_name(_REPLACED).name}."
             )
 
     def _keep(self, data: bytes, suffix: str) -> None:
@@ -123,9 +125,15 @@ class LogFile:
         if not (os.access(first, os.R_OK) and first.read_bytes() == data):
             disk.write(self._free_name(suffix), data, like=self.path)
 
+    def _names(self, suffix: str) -> Iterator[Path]:
+        return (disk.beside(self.path, suffix + f".{n}" * (n > 1)) for n in itertools.count(1))
+
     def _free_name(self, suffix: str) -> Path:
-        names = (disk.beside(self.path, suffix + f".{n}" * (n > 1)) for n in counting(1))
-        return next(name for name in names if not name.exists())
+        return next(name for name in self._names(suffix) if not name.exists())
+
+    def _kept(self) -> Iterator[Path]:
+        for suffix in (_FORMAT_1, _TORN, _REPLACED):
+            yield from itertools.takewhile(Path.exists, self._names(suffix))
 
     @contextmanager
     def _errors(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ _DAY_ZERO = date(1899, 12, 30)  # a date is stored as the days since then
 
 _NUMBER = re.compile(r"[$€£]?([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,3})?) ?(%)?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = {"am", "pm", "t"}
 _PART = re.compile(r"\d{1,4}|[^\W\d]+")  # of a date or a time
 
 
@@ -72,11 +73,13 @@ def _same_number(original: str, cell: str) -> bool:
 def _same_date(original: str, cell: str) -> bool:
     """Whether `original` reads as a date or a time, and `cell` has its parts in another form."""
     numbers, words = _parts(original)
-    if len(numbers) < 2 or set(words) - {"am", "pm", "t"} or _form(original) == _form(cell):
+    if len(numbers) < 2 or set(words) - _CLOCK or _form(original) == _form(cell):
         return False
     if re.fullmatch(r"\d{5}", cell):
         cell = str(_DAY_ZERO + timedelta(int(cell)))
     shown, unknown = _parts(cell)
+    if any(re.fullmatch("[a-z]{1,2}", word) for word in set(unknown) - _CLOCK):
+        return False  # too short for a month
     # A word stands for a number: a month in another language, or PM for a later hour.
     return len(shown + unknown) > 1 and (Counter(numbers) - Counter(shown)).total() <= len(unknown)
 
