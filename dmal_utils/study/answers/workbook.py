@@ -17,7 +17,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from dmal_utils.study.reading.labels import text
 
 _DIGITS = 3  # significant ones shown of a column's typical number
-_QUESTION_WIDTH, _ANSWER_WIDTH, _NARROWEST, _WIDEST = 56, 16, 9, 26  # in characters
+_QUESTION_WIDTH, _ANSWER_WIDTH, _NARROWEST, _WIDEST = 64, 16, 9, 26  # in characters
 _HEADING_LINES = 3
 _PADDING = 3  # characters
 _LINE_HEIGHT = 15  # points
@@ -114,7 +114,7 @@ def _width(name: str, shown: Sequence[str]) -> int:
 
 
 def _make_room(sheet: Worksheet, row: int, shown: str, width: int) -> None:
-    lines = max(1, len(textwrap.wrap(shown, width - _PADDING)))
+    lines = max(1, len(textwrap.wrap(shown, width)))
     dimensions = sheet.row_dimensions[row]
     dimensions.height = max(dimensions.height or 0, _LINE_HEIGHT * (lines + 0.4))
 
