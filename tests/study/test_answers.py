@@ -114,6 +114,9 @@ SPREADSHEETS = {
     "one cell a line": lambda t: pd.Series(t.to_csv(index=False).splitlines()).to_csv(
         index=False, header=False
     ),
+    "number formats": lambda t: t.assign(
+        format="2E+00", entry=t.entry + ".00", value=t.value.str.replace("n't", "n’t")
+    ).to_csv(),
     "no last newline": lambda t: t.to_csv(index=False, lineterminator="\r\n").strip(),
 }
 
@@ -129,7 +132,7 @@ def test_a_spreadsheet_round_trip(saved, encoding, answered, make, clinic, path)
     assert found.iloc[2].tolist() == [clinic.id[5], "outcome", "drug", 0.5]
 
 
-@pytest.mark.parametrize("saved", ["sorted, with notes", "one cell a line", "european"])
+@pytest.mark.parametrize("saved", ["number formats", "one cell a line", "european"])
 def test_names_ranges_and_dont_knows_survive_it(saved, make, path):
     given = [
         Answer("outcome", 0, 1, -3.5, -1, expert="ŁUKASZ ÖZ"),
@@ -157,6 +160,7 @@ def test_names_ranges_and_dont_knows_survive_it(saved, make, path):
         ("(5)", ["-5"], ["(6)"]),
         ("12E3", ["12000", "1.20E+04"], ["13E3"]),
         ("1234567890123451", ["1234567890123450", "1,23457E+15"], ["1234567890123452"]),
+        ("Иванов", ["??????", "Иванов".encode().decode("cp1252")], ["Петров", "Иванова"]),
         ("Zoë-1", ["Zo?-1", "Zo\ufffd-1", "ZoÃ«-1"], ["Zoë-7", "Léa-1", "Zoé-1"]),
     ],
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers.answer import LARGEST, Answer
 from dmal_utils.study.answers.experts import name_cells, read_name
-from dmal_utils.study.answers.given import DONT_KNOW
+from dmal_utils.study.answers.given import DONT_KNOW, is_dont_know
 from dmal_utils.study.answers.spreadsheets import could_become, could_show
 from dmal_utils.study.answers.stamps import Stamps
 from dmal_utils.study.errors import InputError
@@ -77,11 +77,13 @@ def _with_value(answer: Answer, exact: str, pair: Pair | None) -> Answer | None:
 
 def _shows(cell: str, answer: Answer, pair: Pair | None) -> bool:
     """Whether the `value` cell is what was written, as a spreadsheet might have saved it."""
-    value, exact = _value_cells(answer, pair)
+    value, _ = _value_cells(answer, pair)
     if not value:
         return True
+    if answer.value is None:
+        return is_dont_know(cell)
     if answer.is_label:
         return could_become(value, cell)
-    if _NUMBERS.fullmatch(exact) and answer.upper is None:
+    if answer.upper is None:
         return could_show(value, cell)
     return fold(cell).removeprefix("'").replace(",", ".") == value

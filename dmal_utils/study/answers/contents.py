@@ -2,15 +2,15 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from dmal_utils.study.answers.answer import KINDS
+from dmal_utils.study.answers.spreadsheets import whole_number
 from dmal_utils.study.answers.stamps import CHECK
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.files import csv_rows, find_delimiter, find_header
-from dmal_utils.study.reading.labels import fold, key
+from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.writing import csv_text
 
 FORMAT = "2"
@@ -28,12 +28,11 @@ class Entry:
     """One row's `cells` by column. `row` is its number in a spreadsheet."""
 
     row: int
+    number: int
+    event: str
+    retracts: int | None
     cells: dict[str, str]
     line: Sequence[str]  # with the cells of the columns that someone has added
-
-    @property
-    def event(self) -> str:
-        return fold(self.cells["event"])
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def parse(data: bytes, name: str) -> Contents:
     entries: dict[int, Entry] = {}
     for row, line in rows[top + 1 :]:
         entry = _entry(row, line, names, name)
-        first = entries.setdefault(int(key(entry.cells["entry"])), entry)
+        first = entries.setdefault(entry.number, entry)
         if first.cells != entry.cells:
             raise InputError(f"{name}, row {row} has the same entry number as row {first.row}.")
     return Contents(kept, torn, dict(sorted(entries.items())), header, delimiter)
@@ -110,16 +109,21 @@ def _check_header(names: list[str], version: str, name: str) -> None:
 
 def _entry(row: int, line: list[str], names: list[str], name: str) -> Entry:
     where, found = f"{name}, row {row}", dict(zip(names, map(str.strip, line), strict=False))
-    if (version := key(found.get("format", ""))) not in _COLUMNS_OF:
+    stated = found.get("format", "")
+    if (version := str(whole_number(stated))) not in _COLUMNS_OF:
         raise InputError(
-            f"{where} is in format {version!r}, and only {' and '.join(_COLUMNS_OF)} are known."
+            f"{where} is in format {stated!r}, and only {' and '.join(_COLUMNS_OF)} are known."
         )
     _check_header(names, version, name)
     known = {column: found.get(column, "") for column in _COLUMNS_OF[version]}
-    entry = Entry(row, dict.fromkeys(COLUMNS, "") | known | {"format": version}, line)
-    if entry.event not in (*KINDS, "retract", "void"):
-        raise InputError(f"{where} has the unknown event {known['event']!r}.")
-    for column in ("entry", "retracts") if entry.event == "retract" else ("entry",):
-        if not re.fullmatch("[0-9]{1,9}", key(known[column])):
-            raise InputError(f"{where}: {column} must be a number, not {known[column]!r}.")
-    return entry
+    cells = dict.fromkeys(COLUMNS, "") | known | {"format": version}
+    if (event := fold(cells["event"])) not in (*KINDS, "retract", "void"):
+        raise InputError(f"{where} has the unknown event {cells['event']!r}.")
+
+    def number(column: str) -> int:
+        if (value := whole_number(cells[column])) is None:
+            raise InputError(f"{where}: {column} must be a number, not {cells[column]!r}.")
+        return value
+
+    retracts = number("retracts") if event == "retract" else None
+    return Entry(row, number("entry"), event, retracts, cells, line)

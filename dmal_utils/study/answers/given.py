@@ -41,14 +41,14 @@ def read_answer(
     cohort.place(row)
     if kind == "comparison":
         best = wording.own_action(given)
-        if cohort.actions.find(best) is None and _is_dont_know(given):
+        if cohort.actions.find(best) is None and is_dont_know(given):
             return Answer(kind, row, 0, None, expert=expert)
         return Answer(kind, row, cohort.actions.index(best), expert=expert)
     assert action is not None
     answer = Answer(kind, row, action, None, expert=expert)
     if (label := _label(wording, given)) is not None:
         return replace(answer, value=float(label), is_label=True)
-    if _is_dont_know(given):
+    if is_dont_know(given):
         return answer
     low, high = _Reader(wording, given, mark).ends()
     return replace(answer, value=low, upper=high if high > low else None)
@@ -86,7 +86,7 @@ def far_outside(wording: Wording, answer: Answer) -> str:
     )
 
 
-def _is_dont_know(given: object) -> bool:
+def is_dont_know(given: object) -> bool:
     written = fold(given) if isinstance(given, str) else ""
     return set(written) == {"?"} or bool(_NO_OPINION.fullmatch(re.sub("[^a-z0-9]", "", written)))
 

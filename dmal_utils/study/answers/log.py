@@ -23,7 +23,7 @@ from dmal_utils.study.errors import (
     refuse_all,
     refuse_past,
 )
-from dmal_utils.study.reading.labels import fold, key
+from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.wording import Wording
 
 
@@ -161,9 +161,7 @@ class AnswerLog:
         if not self.file or (stored := self.file.read()) is self._stored:
             return
         name, entries = self.file.path.name, stored.entries
-        retracted = {
-            int(key(e.cells["retracts"])) for e in entries.values() if e.event == "retract"
-        }
+        retracted = {entry.retracts for entry in entries.values() if entry.retracts is not None}
         withdrawn = retracted | {number for number, e in entries.items() if e.event == "void"}
         given, problems = {}, []
         for number, entry in entries.items():

@@ -48,6 +48,15 @@ def could_show(number: str, cell: str) -> bool:
     return bool(grouped) or abs(shown - exact) <= _HALF * _last_digit(shown)
 
 
+def whole_number(cell: str) -> int | None:
+    """
+    >>> whole_number("2"), whole_number("2,00"), whole_number("2E+00"), whole_number("2.5")
+    (2, 2, 2, None)
+    """
+    number = _number(cell)
+    return int(number) if number is not None and number == int(number) >= 0 else None
+
+
 def _number(cell: str) -> Decimal | None:
     """As a spreadsheet reads it: 5% is 0.05, $5 is 5, and (5) is −5."""
     written = re.sub(r"^\((.*)\)$", r"-\1", fold(cell).replace("−", "-"))
@@ -103,5 +112,16 @@ def _form(cell: str) -> str:
 
 def _reencoded(original: str, cell: str) -> bool:
     """Whether the two differ only where `original` is not ASCII, which an encoding can spoil."""
-    plain = re.split(r"[^ -~]+", original.lower())
-    return len(plain) > 1 and bool(re.fullmatch(r"\D+".join(map(re.escape, plain)), cell.lower()))
+
+    def pattern(run: str) -> str:
+        if run.isascii():
+            return re.escape(run)
+        if SPOILT in cell:
+            return r"\D+"
+        size = len(run.encode())
+        # A ? or a plain letter for each character, or a character for each byte: ë as ?, e or Ã«.
+        # The last of those may have been a space, and stripped.
+        return rf"([?a-z]{{{len(run)}}}|\D{{{size - 1},{size}}})"
+
+    runs = re.split(r"([^\0-~]+)", original)
+    return bool(re.fullmatch("".join(map(pattern, runs)), cell, re.IGNORECASE))
