@@ -10,7 +10,8 @@ export UV_PYTHON_DOWNLOADS=never
 unset PYTHONPATH
 "$python" -m uv venv --quiet --python "$python" "$scratch/venv"
 "$python" -m uv pip install --quiet --python "$scratch/venv" --resolution lowest-direct \
-    --requirements pyproject.toml --extra cluster .
+    --only-binary :all: --requirements pyproject.toml --extra cluster
+"$python" -m uv pip install --quiet --python "$scratch/venv" --no-deps .
 
 mkdir "$scratch/empty"
 cd "$scratch/empty"

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 from distributed import LocalCluster
 from threadpoolctl import threadpool_info
@@ -13,13 +14,21 @@ from dmal_utils import gp, logistic, stan
 from dmal_utils.cli import app
 from dmal_utils.questions import Records
 
-ROWS = 60
+ROWS, QUESTIONS, ANSWER = 60, 2, 1.375
 STUDY = "--treatment treated --outcome score --better higher --covariates age --id patient"
 
 
 def dmal(arguments: str) -> str:
     print("dmal", arguments, flush=True)
     return subprocess.check_output(["dmal", *arguments.split()], text=True)
+
+
+def fill_in(path: str) -> None:
+    book = openpyxl.load_workbook(path)
+    header = next(cell for row in book.active.rows for cell in row if cell.value == "answer")
+    for question in range(QUESTIONS):
+        header.offset(row=1 + question).value = ANSWER
+    book.save(path)
 
 
 def check_blas() -> None:
@@ -46,9 +55,10 @@ def check_study_commands(rng: np.random.Generator) -> None:
         assert "score" in dmal(f"columns {file}")
 
     study = f"{STUDY} --answers answers.csv"
-    dmal(f"suggest records.csv {study} -n 2 --out sheet.xlsx")
-    pd.read_excel("sheet.xlsx", dtype=str).assign(answer=1.5).to_excel("filled.xlsx", index=False)
-    dmal(f"answer records.csv filled.xlsx {study}")
+    dmal(f"suggest records.csv {study} -n {QUESTIONS} --out sheet.xlsx")
+    fill_in("sheet.xlsx")
+    dmal(f"answer records.csv sheet.xlsx {study}")
+    assert Path("answers.csv").read_text(encoding="utf-8").count(str(ANSWER)) >= QUESTIONS
     assert len(dmal(f"decide records.csv {study}").splitlines()) == 1 + ROWS
 
 
