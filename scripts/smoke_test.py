@@ -1,4 +1,4 @@
-"""Use each `dmal` command and each dependency once, on simulated data, in an empty folder."""
+"""Use the `dmal` commands and the models once, on simulated data, in an empty folder."""
 
 import subprocess
 from pathlib import Path
