@@ -9,136 +9,120 @@ nearness (any shape, among few covariates). Each is learnt on a sample of bounde
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import entr, expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
+from sklearn.tree import DecisionTreeClassifier
 
-from dmal_utils.questions import Array, Records
+from dmal_utils.features import Features, PropensityScore
+from dmal_utils.questions import Array, Indices, Records
 from dmal_utils.study.reading.table import Mask
 
 RARE = 0.05  # "hardly ever", unless an action is that rare everywhere
 FAR = 1.0  # standard deviations past the records' range, where no unit is similar
+_OF_ITS_SHARE = 0.25  # an action that is rare everywhere must be this much rarer still
+_RECORDS_WORTH = 25  # but the threshold never falls below the share of this many records
 _SAMPLE = 20_000
 _NEIGHBOURS_AMONG = 2_000
-_INDICATORS = 200
-_BLOCK = 4_096
-
-Path = list[tuple[int, float, bool]]  # (feature, threshold, whether above it) from the tree's root
+_EXPECTED_NEARBY = 2.5  # neighbours with an action, if it were just not rare
+_FIRST_LOOK = 10  # neighbours, among which most units already find both actions
+_LOOSE = 10.0  # a prior variance that only keeps separated groups finite
+_LEAST_SPREAD = 0.1  # of the log-odds
+_WIDER = 2  # a linear score explains less than a logistic one
+_TIE = 1e-3  # distances that differ by less are equal
+_DEPTH = 12
+_BINS = 65
+_EVIDENCE = 2  # log-likelihood that a split must gain beyond the luck of the best cut
+_BLOCK = 20_000
 
 
 class Overlap:
     def __init__(self, records: Records, categorical: Mask) -> None:
         x, n = records.x, len(records)
-        self._categorical = categorical
         margin = np.where(categorical, 0, FAR * x.std(axis=0))
         self._low, self._high = x.min(axis=0) - margin, x.max(axis=0) + margin
         shares = np.bincount(records.action, minlength=2) / n
-        self._rare = np.minimum(RARE, np.maximum(shares / 4, 25 / n))
+        self._rare = np.minimum(RARE, np.maximum(_OF_ITS_SHARE * shares, _RECORDS_WORTH / n))
 
-        sample = np.random.default_rng(0).permutation(n)[:_SAMPLE]
-        x, self._action = x[sample], records.action[sample]
-        levels = [
-            (rows, column, level)
-            for column in np.flatnonzero(categorical)
-            for level, rows in zip(*np.unique_counts(x[:, column]), strict=True)
-        ]
-        commonest = np.array(sorted(levels, reverse=True)[:_INDICATORS]).reshape(-1, 3)
-        self._columns, self._levels = commonest[:, 1].astype(np.intp), commonest[:, 2]
-        numeric = x[:, ~categorical]
-        self._mean = numeric.mean(axis=0)
-        self._sd = np.where(np.ptp(numeric, axis=0) > 0, numeric.std(axis=0), np.inf)
-        z = self._features(x)
-        self._reference = z[:_NEIGHBOURS_AMONG].astype(np.float32)
-        self._weights = _logistic(z, self._action)
-        self._lopsided = list(self._lopsided_leaves(z))
+        sample = np.random.default_rng(0).permutation(n)
+        one_of_each = np.unique(records.action[sample], return_index=True)[1]
+        sample = sample[np.union1d(one_of_each, np.arange(min(n, _SAMPLE)))]
+        x, action = x[sample], records.action[sample]
+        self._features = Features.of(x, categorical)
+        z = self._encoded(x)
+        self._logistic = _ridge_logistic(z, action)
+        ranks = np.linspace(0, 1, _BINS, endpoint=False)
+        self._cuts = [np.unique(np.quantile(each, ranks, method="lower")) for each in z.T]
+        self._tree = _significant_tree(self._binned(z), action, sum(map(len, self._cuts)))
+        self._nearby_action = action[:_NEIGHBOURS_AMONG]
+        self._nearby = NearestNeighbors(algorithm="brute").fit(z[:_NEIGHBOURS_AMONG])
 
     def propensity(self, x: Array) -> Array:
         """The chance of being treated, by ridge logistic regression."""
-        return np.concatenate([self._propensity(self._features(each)) for each in _blocks(x)])
+        return np.concatenate([self._logistic.predict_proba(z)[:, 1] for z in self._blocks(x)])
 
     def unsupported(self, x: Array) -> Mask:
-        return np.concatenate([self._unsupported(each) for each in _blocks(x)])
+        outside = ((x < self._low) | (x > self._high)).any(axis=1)
+        return outside | np.concatenate([self._lacks_an_action(z) for z in self._blocks(x)])
 
-    def _unsupported(self, x: Array) -> Mask:
-        z = self._features(x)
-        p = self._propensity(z)
-        flags = ((x < self._low) | (x > self._high)).any(axis=1)
-        flags |= (1 - p < self._rare[0]) | (p < self._rare[1]) | self._lonely(z)
-        for path in self._lopsided:
-            flags |= np.all([(z[:, j] > cut) == above for j, cut, above in path], axis=0)
-        return flags
+    def _encoded(self, x: Array) -> Array:
+        """Standardised, except that any two levels, however rare, lie two units apart."""
+        features = self._features
+        spread = np.sqrt(2) * np.nan_to_num(features.sd, posinf=0)
+        return features.standardised(x, margin=FAR) * np.where(features.is_indicator, spread, 1)
 
-    def _features(self, x: Array) -> Array:
-        numeric = ((x[:, ~self._categorical] - self._mean) / self._sd).clip(-1e3, 1e3)
-        return np.hstack([numeric, np.sqrt(2) * (x[:, self._columns] == self._levels)])
+    def _binned(self, z: Array) -> Array:
+        """With every cut to choose from, a leaf that lacks an action would spread too far."""
+        return np.column_stack(
+            [np.searchsorted(*each) for each in zip(self._cuts, z.T, strict=True)]
+        )
 
-    def _propensity(self, z: Array) -> Array:
-        return expit(self._weights[0] + z @ self._weights[1:])
+    def _blocks(self, x: Array) -> Iterator[Array]:
+        return (self._encoded(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK))
+
+    def _lacks_an_action(self, z: Array) -> Mask:
+        chances = np.minimum(
+            self._logistic.predict_proba(z), self._tree.predict_proba(self._binned(z))
+        )
+        lacking = (chances < self._rare).any(axis=1)
+        lacking[~lacking] = self._lonely(z[~lacking])
+        return lacking
 
     def _lonely(self, z: Array) -> Mask:
         """Whether so many of the nearest records lack an action that it must be rare there."""
-        distance = (self._reference**2).sum(axis=1) - 2 * z.astype(np.float32) @ self._reference.T
+        needed = np.ceil(_EXPECTED_NEARBY / self._rare).astype(int)
+        judged = [
+            each
+            for each in np.unique(self._nearby_action)
+            if needed[each] < len(self._nearby_action)
+        ]
         lonely = np.zeros(len(z), bool)
-        for action, rare in enumerate(self._rare):
-            got = self._action[:_NEIGHBOURS_AMONG] == action
-            if got.any():
-                nearest = distance[:, got].min(axis=1, keepdims=True)
-                lonely |= np.count_nonzero(distance < nearest - 1e-3, axis=1) >= 2.5 / rare
+        if not (len(z) and judged):
+            return lonely
+        closest = self._nearby_action[self._nearby.kneighbors(z, _FIRST_LOOK)[1]]
+        for action in judged:
+            unseen = np.flatnonzero((closest != action).all(axis=1))
+            if len(unseen):
+                distance, which = self._nearby.kneighbors(z[unseen], needed[action] + 1)
+                # Of many equal records the search returns only some, which would prove nothing.
+                tied = distance[:, -1] - distance[:, 0] < _TIE
+                lonely[unseen] |= (self._nearby_action[which] != action).all(axis=1) & ~tied
         return lonely
 
-    def _lopsided_leaves(self, z: Array) -> Iterator[Path]:
-        """Grow a tree for the action, with only the splits that chance would hardly explain."""
-        ranks = np.linspace(0, 1, 66)[:-1]
-        cuts = [np.unique(np.quantile(column, ranks, method="lower")) for column in z.T]
-        bins = np.array([np.searchsorted(*each) for each in zip(cuts, z.T, strict=True)], np.int8)
-        needed = np.log(sum(map(len, cuts))) + 2
-        nodes: list[tuple[Path, np.ndarray]] = [([], np.arange(len(z)))]
-        while nodes:
-            path, rows = nodes.pop()
-            action = self._action[rows]
-            gains = np.array([_split_gains(each[rows], action) for each in bins])
-            feature, cut = map(int, np.unravel_index(gains.argmax(), gains.shape))
-            if gains[feature, cut] > needed and len(path) < 12:
-                above = bins[feature, rows] > cut
-                for side in (False, True):
-                    nodes.append(
-                        ([*path, (feature, cuts[feature][cut], side)], rows[above == side])
-                    )
-            elif (np.bincount(action, minlength=2) < self._rare * len(rows)).any():
-                yield path
+
+def _ridge_logistic(z: Array, action: Indices) -> LogisticRegression:
+    """The penalty lets the log-odds spread as far as the records' left-out scores bear out.
+
+    The score itself is linear in the action, which fits badly where one action is rare.
+    """
+    left_out = PropensityScore.of(z, action).left_out[:, None]
+    slope = LogisticRegression(C=_LOOSE).fit(left_out, action).coef_.item()
+    prior_variance = max(slope * left_out.std(), _LEAST_SPREAD) ** 2 / max(z.var(axis=0).sum(), 1)
+    return LogisticRegression(C=_WIDER * prior_variance, max_iter=1000).fit(z, action)
 
 
-def _blocks(x: Array) -> list[Array]:
-    return [x[start : start + _BLOCK] for start in range(0, len(x), _BLOCK)]
-
-
-def _split_gains(bins: np.ndarray, action: np.ndarray) -> Array:
-    """The gain in log-likelihood from a split after each bin."""
-    below = np.bincount(bins + 66 * action, minlength=132).reshape(2, 66).cumsum(axis=1)
-
-    def loss(counts: np.ndarray) -> Array:
-        return entr(counts).sum(axis=0) - entr(counts.sum(axis=0))
-
-    return loss(below[:, -1:]) - loss(below) - loss(below[:, -1:] - below)
-
-
-def _logistic(z: Array, action: np.ndarray) -> Array:
-    """The intercept and weights, with the ridge penalty that has the most (Laplace) evidence."""
-    design = np.column_stack([np.ones(len(z)), z])
-    sign = 2.0 * action - 1
-    weights, fits = np.zeros(design.shape[1]), []
-    for strength in (300, 30, 3, 0.3):
-        penalty = np.array([0.01] + [strength] * z.shape[1])
-
-        def cost(w: Array, penalty: Array = penalty) -> float:
-            return np.logaddexp(0, -sign * (design @ w)).sum() + penalty @ w**2 / 2
-
-        for _ in range(30):
-            p = expit(design @ weights)
-            scaled = design * np.sqrt(p * (1 - p))[:, None]
-            hessian = scaled.T @ scaled + np.diag(penalty)
-            step = np.linalg.solve(hessian, design.T @ (action - p) - penalty * weights)
-            weights = min((weights + step / 4**k for k in range(4)), key=cost)
-            if step @ hessian @ step < 1e-2:
-                break
-        volume = (np.linalg.slogdet(hessian)[1] - np.log(penalty).sum()) / 2
-        fits.append((cost(weights) + volume, weights))
-    return min(fits, key=lambda fit: fit[0])[1]
+def _significant_tree(z: Array, action: Indices, cuts: int) -> DecisionTreeClassifier:
+    """A tree for the action, with only the splits that chance would hardly explain."""
+    bits_per_record = (np.log(cuts) + _EVIDENCE) / np.log(2) / len(z)
+    return DecisionTreeClassifier(
+        criterion="entropy", max_depth=_DEPTH, min_impurity_decrease=bits_per_record, random_state=0
+    ).fit(z, action)
