@@ -1,4 +1,4 @@
-"""Her records, checked and encoded, with the way back to her own ids and labels."""
+"""The records, checked and encoded, with the way back to their own ids and labels."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,11 +10,15 @@ import pandas as pd
 
 from dmal_utils.questions import Array, Records
 from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, listing, refuse_past
-from dmal_utils.study.reading.covariates import Category, Covariates
+from dmal_utils.study.reading.copies import are_copies, repeats
+from dmal_utils.study.reading.covariates import Category, Covariates, Number
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import Lookup, split_names, text
 from dmal_utils.study.reading.roles import Outcome, read_actions, read_ids
+from dmal_utils.study.reading.strays import refuse_strays
 from dmal_utils.study.reading.table import Column
+
+ROWS = "rows"  # in `genuine`, it says that repeated rows are separate units
 
 
 @dataclass(frozen=True)
@@ -64,9 +68,12 @@ class Cohort:
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
         if not isinstance(missing, Mapping | None):
             raise InputError("`missing` maps a column to its stand-ins, as in {'age': [0, 99]}.")
+        self.decimal = decimal
         self._read = partial(read_table, decimal=decimal, encoding=encoding)
         self.table = table = self._read(source, "the records", [treatment, outcome, *names])
-        self._genuine = {table.column(name).name for name in _names(genuine)}
+        self._genuine = {
+            name if name == ROWS else table.column(name).name for name in _names(genuine)
+        }
         stand_ins = {table.column(k).name: as_list(v) for k, v in (missing or {}).items()}
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
@@ -90,6 +97,9 @@ class Cohort:
             raise InputError(f"{result.where(np.abs(y) > 1e100)} is too large.")
         self.covariates = Covariates.learn(given, usable, coded, stand_ins)
         x, gaps = self.covariates.encode(table)
+        for column in self._checked() + [result] * (not self.outcome.pair):
+            if column.name not in self._genuine:
+                refuse_strays(column)
         self.everyone = Targets(x, self.units, [])
 
         self.unit_texts = self.id.texts.tolist() if self.id else [text(u) for u in self.units]
@@ -97,6 +107,8 @@ class Cohort:
         by_name = by_name[usable[by_name]]
         self.rows = rows = by_name[np.lexsort((*x[by_name].T, action[by_name], y[by_name]))]
         self.records = Records(x[rows], action[rows], self.outcome.for_model(y[rows]))
+        if ROWS not in self._genuine:
+            self._refuse_copies()
         self.notes = [*table.notes, *self._counts(action, y), *gaps, *self._readings()]
 
     def targets(self, source: Source | None) -> Targets:
@@ -105,6 +117,10 @@ class Cohort:
             return self.everyone
         table = self._read(source, "the targets", [column.name for column in self.columns])
         x, notes = self.covariates.encode(table)
+        for column in self._checked():
+            if column.name not in self._genuine:
+                theirs = self.covariates.cleared(table.column(column.name), column.name)
+                refuse_strays(theirs, beside=column.values)
         index = table.cells.index
         if self.id and table.matches(self.id.name) and not isinstance(source, pd.DataFrame):
             index = read_ids(table.column(self.id.name))
@@ -148,6 +164,24 @@ class Cohort:
     def _lookup(self) -> Lookup:
         return Lookup(self.unit_texts)
 
+    def _checked(self) -> list[Column]:
+        """The covariates that are read as numbers."""
+        numeric = {part.name for part in self.covariates.parts if isinstance(part, Number)}
+        return [column for column in self._on_record if column.name in numeric]
+
+    def _refuse_copies(self) -> None:
+        if are_copies(self.records):
+            repeated, table = repeats(self.records), self.table
+            place = int(np.argmax(repeated))
+            first, second = sorted(self.rows[place - 1 : place + 1])
+            raise InputError(
+                f"{table.name}: {repeated.sum():,} of {len(repeated):,} records are copies of "
+                f"another in every column used, such as {'rows' if table.from_file else 'index'} "
+                f"{table.rows[first]} and {table.rows[second]}. That is too many for chance, and "
+                "they would count as fresh evidence. Keep one of each. If they are separate units, "
+                f"say genuine=[{ROWS!r}]."
+            )
+
     def _counts(self, action: np.ndarray, y: Array) -> list[str]:
         def per_action(rows: np.ndarray) -> str:
             return " and ".join(
@@ -169,12 +203,18 @@ class Cohort:
         notes = [f"Read as categories (levels): {', '.join(categories)}."] if categories else []
         if constant:
             notes.append(f"The same in every record, so of no use: {', '.join(constant)}.")
-        repeats = (np.diff(records.outcome) == 0) & (np.diff(records.action) == 0)
-        repeats &= (records.x[1:] == records.x[:-1]).all(axis=1)
-        if repeats.any() and not self.id:
+        for column in self._checked():
+            if column.holds_dates:
+                notes.append(f"Read as dates, counted in days: {column.name}.")
+            if (bounded := column.bounds != 0).any():
+                notes.append(
+                    f"Read as the bound, with a flag for the model: {column.name} = "
+                    f"{listing(column.texts[bounded].unique())} ({count(bounded.sum(), 'row')})."
+                )
+        if (repeated := repeats(records).sum()) and not self.id:
             notes.append(
                 f"Kept as separate units, though equal to another in every column used: "
-                f"{count(repeats.sum(), 'record')}."
+                f"{count(repeated, 'record')}."
             )
         return notes
 

@@ -1,7 +1,7 @@
-"""From her covariates to the model's numbers, in an order that no file's layout can change."""
+"""From the covariates to the model's numbers, in an order that no file's layout can change."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,24 +10,35 @@ from dmal_utils.questions import Array
 from dmal_utils.study.errors import MOST_LEVELS, InputError, count, listing
 from dmal_utils.study.reading.labels import Lookup, fold
 from dmal_utils.study.reading.table import Column, Mask, Table
+from dmal_utils.study.reading.values import FEW
 
 _CODES = " If the column holds categories, list it under `categorical`."
-_FEW = 10  # more distinct values than this are no longer age bands or doses
+_SIDES = {-1: "is below its bound", 1: "is above its bound"}
+_MEASURED = (
+    r"([<>≤≥~(+-]|\p{Sc}|[A-Z]{3} |(Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)\w*\W)* ?[0-9]"
+)
 
 
 @dataclass(frozen=True)
 class Number:
-    """A missing value becomes `fill`, and is flagged in a second column if the records had any."""
+    """A missing value becomes `fill`, and is flagged in a second column if the records had any.
+
+    So is a bound such as >85, for each of the `sides` on which the records have one.
+    """
 
     name: str
     fill: float
     flagged: bool
     varies: bool
     two_valued: bool
+    sides: tuple[int, ...] = ()
+    unit: str = ""
+    dates: bool = False
 
     @property
     def features(self) -> list[str]:
-        return [self.name] * self.varies + [f"{self.name} is missing"] * self.flagged
+        flags = ["is missing"] * self.flagged + [_SIDES[side] for side in self.sides]
+        return [self.name] * self.varies + [f"{self.name} {flag}" for flag in flags]
 
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
         """The features, and the rows with a value that they cannot express."""
@@ -37,9 +48,24 @@ class Number:
             if words.any():
                 raise InputError(f"{column.where(words)} is not a number, as in the records.")
         missing = np.isnan(values)
+        self._refuse_other_terms(column, ~missing)
         values = np.where(missing, self.fill, values)
         new = (missing & (not self.flagged)) | ((values != self.fill) & (not self.varies))
-        return [values] * self.varies + [1.0 * missing] * self.flagged, new
+        new |= ~np.isin(column.bounds, (0, *self.sides))
+        flags = [missing] * self.flagged + [column.bounds == side for side in self.sides]
+        return [values] * self.varies + [1.0 * flag for flag in flags], new
+
+    def _refuse_other_terms(self, column: Column, given: Mask) -> None:
+        """A bare number is taken to be in the records' unit, but 0.3 could be 30% or 0.3%."""
+        units = {self.unit, column.unit}
+        clash = len(units) > 1 and ("" not in units or "%" in units)
+        if (
+            given.any()
+            and (self.varies or self.flagged)
+            and (clash or self.dates != column.holds_dates)
+        ):
+            terms = "dates" if self.dates else f"in {self.unit!r}" if self.unit else "plain numbers"
+            raise InputError(f"{column.where(given)} is not written as the records are: {terms}.")
 
 
 @dataclass(frozen=True)
@@ -49,12 +75,15 @@ class Category:
     name: str
     levels: list[str]
     numeric: bool  # whether the levels are numbers, among which "NA" is no level
+    labels: Mapping[str, str] = field(default_factory=dict)  # the records' value labels
 
     @property
     def features(self) -> list[str]:
         return [self.name] * (len(self.levels) > 1)
 
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
+        if self.labels:
+            column = column.labelled(column.value_labels or self.labels)
         codes, keys = column.levels(_gaps(column, self.numeric))
         lookup = Lookup(self.levels)
         places = [lookup.find(level) for level in [*keys, ""]]
@@ -122,6 +151,9 @@ class Covariates:
 
 def learn_one(column: Column, rows: Mask, categorical: bool) -> Number | Category:
     categorical = categorical or column.cells.dtype == "category"
+    labels = column.value_labels if _all_labelled(column) else {}
+    if labels:
+        column, categorical = column.labelled(labels), True
     if column.holds_numbers and not categorical:
         values = column.numbers(_CODES)[rows]
         known = values[~np.isnan(values)]
@@ -131,24 +163,36 @@ def learn_one(column: Column, rows: Mask, categorical: bool) -> Number | Categor
             raise InputError(f"{column.where(np.abs(column.numbers()) > 1e100)} is too large.")
         flagged, varies = len(known) < len(values), bool(np.ptp(known))
         fill = float(np.median(known))
-        return Number(column.name, fill, flagged, varies, bool(np.isin(known, (0, 1)).all()))
+        two_valued = bool(np.isin(known, (0, 1)).all())
+        sides = tuple(side for side in _SIDES if side in column.bounds[rows])
+        return Number(
+            column.name, fill, flagged, varies, two_valued, sides, column.unit, column.holds_dates
+        )
     numeric = not column.words.any()
     codes, keys = column.levels(_gaps(column, numeric))
     levels = ["" if code < 0 else keys[code] for code in np.unique(codes[rows])]
     if not categorical:
-        measured = column.texts.str.match(r"([<>≤≥~$€£(+-]|[A-Z]{3} )* ?[0-9]").to_numpy(bool)
-        if column.texts[measured].nunique() > _FEW:
+        measured = column.texts.str.match(_MEASURED).to_numpy(bool)
+        if column.texts[measured].nunique() > FEW:
             raise InputError(
-                f"{column.where(measured)} looks like a date, or a number with a unit or sign. "
-                f"Turn the column into plain numbers.{_CODES}"
+                f"{column.where(measured)} looks like a date or a number, in a form that is "
+                f"not clear. Write plain numbers, or dates as 2021-06-15.{_CODES}"
             )
-    if len(levels) > MOST_LEVELS or (len(levels) == rows.sum() > _FEW):
+    if len(levels) > MOST_LEVELS or (len(levels) == rows.sum() > FEW):
         raise InputError(
             f"The covariate {column.name!r} has {len(levels):,} different values "
             f"({listing(column.texts.unique(), 3)}) in {rows.sum():,} rows. An id or free text is "
             f"no covariate, and the limit is {MOST_LEVELS} levels: leave it out, or group them."
         )
-    return Category(column.name, levels, numeric)
+    return Category(column.name, levels, numeric, labels)
+
+
+def _all_labelled(column: Column) -> bool:
+    """Whether the file declares its values to be codes. 0 and 1 serve as they are."""
+    if not column.value_labels:
+        return False
+    codes = set(column.texts[~column.blank].unique())
+    return codes <= column.value_labels.keys() and not codes <= {"0", "1"}
 
 
 def _gaps(column: Column, numeric: bool) -> Mask:

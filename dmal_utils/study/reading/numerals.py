@@ -38,6 +38,10 @@ class Numerals:
         """The decimal marks that some text leaves no doubt about."""
         return {mark for mark in MARKS if self.only_with(mark).any()}
 
+    def settled(self, pointed: NDArray[np.bool_]) -> Self:
+        """With the point known to be the decimal mark in the texts that are `pointed`."""
+        return type(self)(self.readings | {",": np.where(pointed, np.nan, self.readings[","])})
+
     def values(self, mark: str) -> Array:
         """With `mark` as the decimal mark wherever both are possible."""
         preferred = self.readings[mark]

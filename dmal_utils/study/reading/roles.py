@@ -15,6 +15,7 @@ from dmal_utils.study.reading.table import Column
 
 
 def read_ids(column: Column) -> pd.Index:
+    column.refuse_errors()
     if column.blank.any():
         raise InputError(f"{column.where(column.blank)} is empty, but every row needs an id.")
     repeated = column.texts.duplicated().to_numpy()
@@ -26,7 +27,7 @@ def read_ids(column: Column) -> pd.Index:
 
 @dataclass(frozen=True)
 class Pair:
-    """The two values of a column, as her own `labels` and as `keys`."""
+    """The two values of a column, as the analyst's own `labels` and as `keys`."""
 
     name: str
     labels: tuple[Any, ...]
@@ -35,7 +36,8 @@ class Pair:
     @classmethod
     def read(cls, column: Column, need: str) -> tuple[Self, Indices]:
         """The pair in rising order, and each row's place in it, or −1 where it is missing."""
-        codes, keys = column.levels(column.blank if column.words.any() else column.absent)
+        labels = column.words.any() or column.unit or column.bounds.any()
+        codes, keys = column.levels(column.blank if labels else column.absent)
         if len(keys) != 2:
             raise InputError(_not_two(column, codes, need))
         rows = [_commonest_spelling(column, codes == code) for code in (0, 1)]
@@ -68,7 +70,7 @@ def read_actions(column: Column, control: object) -> tuple[Pair, Indices]:
     """The actions with the control first, and each row's action."""
     actions, codes = Pair.read(column, "The treatment needs exactly two actions")
     if control is not None:
-        return actions.starting_with(actions.index(control), codes)
+        return actions.starting_with(actions.index(_code(column, control)), codes)
     if actions.keys != ("0", "1"):
         raise InputError(
             f"Say with `control` which value of {column.name!r} is the control: "
@@ -91,6 +93,8 @@ class Outcome:
         if column.holds_numbers or _many_with_numbers(column):
             values = column.numbers()
             distinct = np.unique(values[~np.isnan(values)])
+            if len(distinct) > 2:
+                _refuse_inexact(column)
             if len(distinct) > 2 and sign is None:
                 raise InputError(
                     f"`better` must be 'higher' or 'lower', not {better!r}: {column.name!r} has "
@@ -99,7 +103,7 @@ class Outcome:
             if len(distinct) > 2 and sign:
                 return cls(column.name, sign), values
         pair, codes = Pair.read(column, "The outcome needs numbers that vary, or two labels")
-        good, ordered = pair.find(better), not np.isnan(pair.numbers).any()
+        good, ordered = pair.find(_code(column, better)), not np.isnan(pair.numbers).any()
         if good is not None and ordered:
             sign = 2 * good - 1
         elif good is not None:
@@ -153,6 +157,26 @@ class Outcome:
                 f"{self.quantity}, between 0 and 1. It cannot be {value!r}."
             )
         return number
+
+
+def _code(column: Column, value: object) -> object:
+    """The code that a file's value label stands for, or else the value itself."""
+    place = Lookup(list(column.value_labels.values())).find(value)
+    return value if place is None else list(column.value_labels)[place]
+
+
+def _refuse_inexact(outcome: Column) -> None:
+    if outcome.holds_dates:
+        raise InputError(
+            f"{outcome.where(~outcome.absent)} is a date. An outcome is an amount, such as the "
+            "days since the treatment."
+        )
+    if outcome.bounds.any():
+        raise InputError(
+            f"{outcome.where(outcome.bounds != 0)} is only a bound. Taking it for the outcome, or "
+            "leaving its row out, would bias the effect. Give the values, or make the outcome "
+            "two-valued: past the bound or not."
+        )
 
 
 def _many_with_numbers(column: Column) -> bool:

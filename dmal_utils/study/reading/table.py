@@ -8,14 +8,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.cells import ERRORS, UNSAVED
 from dmal_utils.study.reading.labels import TRUTHS, fold, key, loose_key, text
-from dmal_utils.study.reading.numerals import MARKS, TEXT, Numerals, other_mark
+from dmal_utils.study.reading.numerals import TEXT, Numerals
+from dmal_utils.study.reading.values import Marks, Mask, Reading, read_values
 
-Mask = NDArray[np.bool_]
+__all__ = ["NOT_AVAILABLE", "Column", "Mask", "Table"]
 
 # These mean "missing" among numbers only. Among labels they are labels.
 NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "<na>", "null", ".")
@@ -25,7 +26,8 @@ NOT_AVAILABLE = ("na", "n/a", "#n/a", "nan", "<na>", "null", ".")
 class Table:
     """`cells` under their headers. `rows` are what a message calls each row.
 
-    `mark` is the decimal mark that usually goes with the file's format.
+    `mark` is the decimal mark that usually goes with the file's format, and `decimal` the one that
+    the analyst declared. `titles` and `value_labels` are the file's own, by column.
     """
 
     name: str
@@ -35,6 +37,7 @@ class Table:
     mark: str = "."
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+    mark_is_known: bool = True  # tabs go with either mark
     titles: Mapping[str, str] = field(default_factory=dict)
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     _columns: dict[int, "Column"] = field(default_factory=dict, init=False)
@@ -72,7 +75,9 @@ class Table:
     def marks(self) -> set[str]:
         """The decimal marks that the table is seen to use."""
         sample = self.cells.head(1000).select_dtypes(exclude="number").to_numpy().ravel()
-        return Numerals.of(pd.Series(list({text(cell) for cell in sample}), dtype=TEXT)).marks
+        stored = {"."} if any(getattr(cell, "number", False) for cell in sample) else set()
+        texts = pd.Series(list({text(cell) for cell in sample}), dtype=TEXT)
+        return Numerals.of(texts).marks or stored
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,14 @@ class Column:
         return replace(self, cells=self.cells.mask(gone))
 
     @property
+    def value_labels(self) -> Mapping[str, str]:
+        return self.table.value_labels.get(self.name, {})
+
+    def labelled(self, labels: Mapping[str, str]) -> Self:
+        """With each code that has a label replaced by it."""
+        return replace(self, cells=self.texts.replace(dict(labels))) if labels else self
+
+    @property
     def _typed(self) -> bool:
         return self.cells.dtype.kind in "iuf"
 
@@ -106,7 +119,8 @@ class Column:
 
     @cached_property
     def blank(self) -> Mask:
-        return (self.cells.isna() if self._typed else self.texts == "").to_numpy(bool)
+        typed = self._typed or self.cells.dtype.kind in "Mm"
+        return (self.cells.isna() if typed else self.texts == "").to_numpy(bool)
 
     @cached_property
     def absent(self) -> Mask:
@@ -123,11 +137,23 @@ class Column:
     @property
     def values(self) -> Array:
         """Unchecked: NaN wherever a cell is not a number."""
-        return self._reading[0]
+        return self._reading.values
 
     @property
     def unit(self) -> str:
-        return ""
+        """What its numbers were written with, such as "$", "%" or "kg"."""
+        return self._reading.unit
+
+    @property
+    def holds_dates(self) -> bool:
+        """Its values then count days since 1970."""
+        return self._reading.dates
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """1 where a cell such as >85 gives only a lower bound, −1 for an upper one, else 0."""
+        found = self._reading.bounds
+        return np.zeros(len(self.cells), int) if found is None else found
 
     @property
     def words(self) -> Mask:
@@ -136,21 +162,40 @@ class Column:
     @property
     def holds_numbers(self) -> bool:
         """Whether numbers make up half of its cells, or half of its distinct values."""
-        if not self.words.any():
+        bounded = self.bounds != 0
+        others = self.words | bounded
+        if not others.any() or self.holds_dates or self.unit:
             return True
-        numbers = ~self.words & ~self.absent
-        most_values = self.texts[numbers].nunique() >= max(2, self.texts[self.words].nunique())
-        return bool(numbers.sum() >= self.words.sum() or most_values)
+        numbers = ~others & ~self.absent
+        most_values = self.texts[numbers].nunique() >= max(2, self.texts[others].nunique())
+        return bool(numbers.sum() >= others.sum() or most_values)
+
+    def refuse_errors(self) -> None:
+        """A spreadsheet's failure to calculate a cell is neither a label nor a missing value."""
+        if self._typed:
+            return
+        if (unsaved := self._among((UNSAVED,))).any():
+            raise InputError(
+                f"{self.where(unsaved)} is a formula with no saved value. Open the workbook in a "
+                "spreadsheet, which calculates its formulas, and save it again."
+            )
+        if (failed := self.texts.isin(ERRORS).to_numpy(bool)).any():
+            raise InputError(
+                f"{self.where(failed)} is a spreadsheet's error. Mend the formula, or list the "
+                "error under `missing`."
+            )
 
     def numbers(self, advice: str = "") -> Array:
         """Finite numbers, and NaN where one is missing."""
-        values, doubt = self._reading
+        values, doubt = self.values, self._reading.doubt
+        self.refuse_errors()
         if doubt:
-            raise InputError(doubt)
+            raise InputError(f"{self.where(doubt[0])} {doubt[1]}")
         if self.words.any():
             raise InputError(
-                f"{self.where(self.words)} is not a number. Correct it, or list it under `missing` "
-                f"if it stands for a missing value.{advice}"
+                f"{self.where(self.words)} is not a {'date' if self.holds_dates else 'number'}. "
+                f"Correct it, or list it under `missing` if it stands for a missing "
+                f"value.{advice}"
             )
         if np.isinf(values).any():
             raise InputError(f"{self.where(np.isinf(values))} is infinite.")
@@ -158,6 +203,7 @@ class Column:
 
     def levels(self, empty: Mask | None = None) -> tuple[Indices, list[str]]:
         """Each row's code, or −1 where it is `empty`, and the sorted keys that the codes index."""
+        self.refuse_errors()
         empty = self.blank if empty is None else empty
         spellings, distinct = pd.factorize(self.texts[~empty])
         merged, keys = pd.factorize(np.array([key(each) for each in distinct], object), sort=True)
@@ -166,7 +212,7 @@ class Column:
         return codes, list(keys)
 
     def own_values(self) -> pd.Index:
-        """The cells as she has them. A file's whole numbers are ints, if that loses nothing."""
+        """The cells as the analyst has them. A file's whole numbers are ints, if that loses nothing."""
         if not self.table.from_file:
             spaced = isinstance(self.cells.dtype, pd.StringDtype)
             return pd.Index(self.cells.str.strip() if spaced else self.cells, name=self.name)
@@ -174,8 +220,10 @@ class Column:
         return pd.Index([int(each) if whole else each for each in self.texts], name=self.name)
 
     def shown(self, row: int) -> str | float:
-        """A cell to show to the expert: a number as a number, and a code such as 007 as text."""
+        """A cell to show to the expert: a number as a number, and 007, $5 or >85 as written."""
         cell, number = text(self.cells.iloc[row]), float(self.values[row])
+        if self.holds_dates:
+            return cell.removesuffix(" 00:00:00")
         return number if cell and cell.replace(",", ".") == text(number) else cell
 
     def essence(self, row: int) -> str:
@@ -184,7 +232,7 @@ class Column:
         if np.isnan(number):
             return "" if self.absent[row] else str(loose_key(self.texts.iloc[row]))
         # Rounded twice, so that an error in the last bit cannot tip a final 5.
-        return f"{float(f'{number + 0:.12g}'):.7g}"
+        return ("", ">", "<")[self.bounds[row]] + f"{float(f'{number + 0:.12g}'):.7g}"
 
     def where(self, wrong: Mask) -> str:
         """The first `wrong` cell, to begin a message."""
@@ -200,37 +248,20 @@ class Column:
         return self.texts.str.lower().isin(words).to_numpy(bool)
 
     @cached_property
-    def _reading(self) -> tuple[Array, str]:
-        """Each cell's number or NaN, and a message if the decimal mark is in doubt."""
-        if self._typed:
-            return self.cells.to_numpy(float, na_value=np.nan), ""
-        if self.yes_or_no:
-            return np.where(self.absent, np.nan, self._among(("1", "yes", "true"))), ""
-        numerals = Numerals.of(self.texts)
-        if len(numerals.marks) > 1:
-            rarer = min(",.", key=lambda mark: numerals.only_with(mark).sum())
-            cell = self.where(numerals.only_with(rarer))
-            doubt = f"{cell} has another decimal mark than the rest. Use one mark."
-            return numerals.values(other_mark(rarer)), doubt
-        if mark := self.table.decimal or self._decimal_mark(numerals):
-            return numerals.values(mark), ""
-        return numerals.values("."), (
-            f"{self.where(numerals.ambiguous)} could hold a decimal mark or a thousands separator. "
-            "Save the column without thousands separators, or with another number of decimals."
-        )
+    def _reading(self) -> Reading:
+        return self._read()
 
-    def _decimal_mark(self, numerals: Numerals) -> str | None:
-        """The mark by which to read cells such as 1,234, or None if nothing settles it."""
-        in_doubt = self.texts[numerals.ambiguous]
-        written = [mark for mark in MARKS if in_doubt.str.contains(mark, regex=False).any()]
-        if len(written) != 1:
-            return None if written else "."
-        mark, other = written[0], other_mark(written[0])
-        if numerals.marks == {mark}:  # 1,234 beside 1,5
-            return mark
-        if numerals.marks:  # beside 1,234.5 it separates thousands, but 1.5 could be a slip
-            return other if self.texts.str.contains("[.,][0-9]{3}[.,]").any() else None
-        elsewhere, usual = self.table.marks, self.table.mark
-        if elsewhere == {mark} or (not elsewhere and usual == mark):
-            return mark
-        return other if elsewhere == {other} and usual == other else None
+    def _read(self) -> Reading:
+        if self._typed:
+            return Reading(self.cells.to_numpy(float, na_value=np.nan))
+        if self.cells.dtype.kind == "M":
+            since = pd.to_datetime(self.cells, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
+            return Reading((since / pd.Timedelta(days=1).as_unit("s")).to_numpy(float), dates=True)
+        if self.yes_or_no:
+            return Reading(np.where(self.absent, np.nan, self._among(("1", "yes", "true"))))
+        table, stored = self.table, np.zeros(len(self.cells), bool)
+        if self.cells.dtype == object:
+            stored[:] = [isinstance(c, float) or getattr(c, "number", False) for c in self.cells]
+        usual = table.mark if table.mark_is_known else None
+        marks = Marks(table.decimal, usual, lambda: table.marks, stored)
+        return read_values(self.texts, self.absent, marks)

@@ -1,0 +1,45 @@
+"""Records that repeat one another more than chance explains, and so would count twice."""
+
+import numpy as np
+
+from dmal_utils.questions import Records
+
+_SHARE = 0.1  # fewer copies than this change little, and are only counted
+_FEWEST = 10
+_MANY_KINDS = 20
+_MARGIN = 3  # standard deviations of a count
+
+
+def repeats(records: Records) -> np.ndarray:
+    """Whether each of the sorted records equals the one before it."""
+    same = (np.diff(records.outcome) == 0) & (np.diff(records.action) == 0)
+    return np.r_[False, same & (records.x[1:] == records.x[:-1]).all(axis=1)]
+
+
+def are_copies(records: Records) -> bool:
+    repeated = repeats(records)
+    if repeated.sum() < max(_FEWEST, _SHARE * len(records)):
+        return False
+    times = np.bincount(np.cumsum(~repeated))[1:]
+    all_multiplied = len(times) >= _MANY_KINDS and np.gcd.reduce(times) > 1
+    return bool(all_multiplied or _has_a_peak(times) or _outcome_repeats_too(records, repeated))
+
+
+def _has_a_peak(times: np.ndarray) -> bool:
+    """Whether too many rows come k times, for how many come k − 1 and k + 1 times.
+
+    For independent rows from any distribution, E[n(k)]² ≤ E[n(k − 1)] E[n(k + 1)] (k + 1)/k.
+    """
+    roots = np.sqrt(np.bincount(times, minlength=times.max() + 2))  # a count's root has sd ½
+    low, high = np.maximum(roots - _MARGIN / 2, 0) ** 2, (roots + _MARGIN / 2) ** 2
+    k = np.arange(2, len(roots) - 1)
+    return bool((low[k] ** 2 > high[k - 1] * high[k + 1] * (k + 1) / k).any())
+
+
+def _outcome_repeats_too(records: Records, repeated: np.ndarray) -> bool:
+    """Whether equal covariates all but always bring an equal outcome, though it has many values."""
+    commonest = np.unique_counts(records.outcome).counts.max() / len(records)
+    if commonest > _SHARE:
+        return False
+    alike = len(records) - len(np.unique(np.column_stack([records.x, records.action]), axis=0))
+    return bool(repeated.sum() >= (1 - _SHARE) * alike)

@@ -1,0 +1,56 @@
+"""What people write around a number: a currency, a unit, or the sign of a bound."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dmal_utils.study.reading.numerals import TEXT
+
+_SPACE = "[ \u00a0\u202f]*"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}"
+_QUANTITY = _SPACE.join(
+    [
+        r"^(?P<bound>[<>]=?|[≤≥])?",
+        r"(?P<open>\()?(?P<sign>[-−+])?",
+        rf"(?P<before>{_CURRENCY}|[A-Z]{{3}} |Rs\.?)?",
+        r"(?P<numeral>[-−+(]?[.,]?\d(?:[\d.,'’ " "\u00a0\u202f" r"]*\d)?(?:[eE][+-]?\d+)?)",
+        r"(?P<plus>\+)?",
+        rf"(?P<after>{_CURRENCY}|%|[\pL°][\pL/²³]{{0,11}}\.?)?",
+        r"(?P<close>\))?$",
+    ]
+)
+IS_MONEY = rf"{_CURRENCY}|[A-Z]{{3}}"
+
+
+@dataclass(frozen=True)
+class Quantities:
+    """Each text's `numerals` and `units`. Its `side` is 1 for >85 or 85+, −1 for <5, else 0.
+
+    A text that is no quantity stays in `numerals` as it is.
+    """
+
+    numerals: pd.Series
+    units: pd.Series
+    side: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pd.Series) -> Self:
+        found = pc.extract_regex(pa.array(texts), _QUANTITY)
+        part = {
+            field.name: pd.Series(pc.struct_field(found, field.name), dtype=TEXT).fillna("")
+            for field in found.type
+        }
+        units = (part["before"] + part["after"]).str.strip()
+        # Accountants write a debt as ($5) or $(5). Other brackets could mean anything.
+        debt = (part["open"] != "") | part["numeral"].str.startswith("(")
+        valid = (part["numeral"] != "") & ((part["before"] == "") | (part["after"] == ""))
+        valid &= (debt == (part["close"] != "")) & (~debt | units.str.fullmatch(IS_MONEY))
+        numerals = part["sign"].mask(debt, "-") + part["numeral"].str.removeprefix("(")
+        above = part["bound"].str.match("[>≥]") | (part["plus"] != "")
+        below = part["bound"].str.match("[<≤]")
+        side = (above & valid).to_numpy(int) - (below & valid).to_numpy(int)
+        return cls(numerals.where(valid, texts), units.where(valid, ""), side)

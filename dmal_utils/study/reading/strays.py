@@ -1,0 +1,134 @@
+"""Values that are plainly no measurement: a code for "missing", or a slip of the keyboard.
+
+Both are judged by how the column's own tail thins out, so that skewed data passes.
+"""
+
+import re
+
+import numpy as np
+from scipy.special import gammainc
+
+from dmal_utils.questions import Array
+from dmal_utils.study.errors import InputError
+from dmal_utils.study.reading.labels import text
+from dmal_utils.study.reading.table import Column
+
+_NINES = re.compile(r"-?9+(\.9+)?|-1|-?(9{2,}[78]|7{3,}|8{3,})")
+_BESIDE_NINES = re.compile(r"-?(9*[5-8]|66|77|88)|-[2-4]")  # as in 7 refused, 9 don't know
+_TAIL = 10  # records from which the thinning of a tail is estimated
+_CODE_CHANCE = 1e-3
+_ONLY_NEGATIVE_CHANCE = 0.02  # being the only negative value is evidence too
+_SCALE = 10  # up to this many values can be a rating scale, on which −1 is a point
+_PILE = 5  # so many records with one long code, where other values hardly repeat
+
+_SLIP_TAIL = 20
+_SLIP_CHANCE = 2e-4
+_SLIP_RATIO = 5  # a slip is this many times as far from the median as the next value
+_MOST_SLIPS = 3
+_LIGHTEST_TAIL = 0.15
+
+
+def refuse_strays(column: Column, beside: Array | None = None) -> None:
+    """Targets are judged `beside` the records' values. A far one is only unsupported."""
+    values = column.values
+    known = values[np.isfinite(values) & (column.bounds == 0)]
+    if beside is not None:
+        known = np.concatenate([known, beside[np.isfinite(beside)]])
+    suspects = {
+        "looks like a code for a missing value": [] if column.holds_dates else codes(known),
+        "looks like a slip or a code": slips(known) if beside is None else [],
+    }
+    for verdict, found in suspects.items():
+        if (wrong := np.isin(values, found)).any():
+            rest = np.flatnonzero(np.isin(values, known) & ~wrong)
+            ends = [
+                column.texts.iloc[rest[end(values[rest])]]
+                for end in (np.argmin, np.argmax)
+                if len(rest)
+            ]
+            others = f": the other values run from {ends[0]} to {ends[1]}" if ends else ""
+            stand_ins = [text(each) for each in column.texts[wrong].unique()[:_TAIL]]
+            raise InputError(
+                f"{column.where(wrong)} {verdict}{others}. Correct it, or list it under `missing`, "
+                f"as in missing={{{column.name!r}: {stand_ins}}}. If it is real, say "
+                f"genuine=[{column.name!r}]."
+            )
+
+
+def codes(values: Array) -> list[float]:
+    """Values such as −9 or 999 that the rest of the column would hardly produce."""
+    levels, counts = np.unique(values, return_counts=True)
+    lowest = _codes_at_end(levels[::-1], counts[::-1], -1)
+    return sorted({*lowest, *_codes_at_end(levels, counts, 1), *_piles(levels, counts)})
+
+
+def slips(values: Array) -> list[float]:
+    """The few values that lie further out than even a power law, fitted to the rest, explains."""
+    if not len(values):
+        return []
+    distances = np.abs(values - np.median(values))
+    far = np.sort(distances[distances > 0])[::-1]
+    ends = np.flatnonzero(far[:-1] > far[1:])[:_MOST_SLIPS] + 1
+    for end in ends[::-1]:
+        tail = np.log(far[end : end + _SLIP_TAIL + 1])
+        gap, size = np.log(far[end - 1] / far[end]), len(tail) - 1
+        if size < _TAIL or gap < np.log(_SLIP_RATIO):
+            continue
+        # Hill's estimate. Under a power law, each gap in the logs times its rank has this mean.
+        heaviness = max(np.mean(tail[:-1] - tail[-1]), _LIGHTEST_TAIL)
+        rank = min(end, _MOST_SLIPS)
+        if (1 + rank * gap / (size * heaviness)) ** -size < _SLIP_CHANCE:
+            return np.unique(values[distances >= far[end - 1]]).tolist()
+    return []
+
+
+def _codes_at_end(levels: Array, counts: np.ndarray, direction: int) -> list[float]:
+    """`levels` run towards the end in question: upwards if `direction` is 1."""
+    found: list[float] = []
+    for first in range(len(levels) - 1, 1, -1):
+        name = text(levels[first])
+        if direction * levels[first] <= 0 or not (
+            _NINES.fullmatch(name) or _BESIDE_NINES.fullmatch(name)
+        ):
+            break
+        if not any(_NINES.fullmatch(text(each)) for each in levels[first:]):
+            continue
+        rest, code = direction * levels[:first], direction * levels[first]
+        step = float(np.diff(rest).min())
+        start, scale, size = _tail(rest, counts[:first], step)
+        hole = code - rest[-1] - step
+        only_negative = direction < 0 and rest[-1] <= 0
+        if hole < max(step, scale) / 2 and not (only_negative and first > _SCALE):
+            continue
+        # An exponential tail, with the doubt about its scale integrated out.
+        density = (1 + (code - start) / (size * scale)) ** -(size + 1) / scale
+        chance = gammainc(counts[first:].sum(), size * step * density)  # of so many, by Poisson
+        if chance < (_ONLY_NEGATIVE_CHANCE if only_negative else _CODE_CHANCE):
+            found = levels[first:].tolist()
+    return found
+
+
+def _tail(levels: Array, counts: np.ndarray, step: float) -> tuple[float, float, int]:
+    """Where the highest records start, their mean excess over that, and their number.
+
+    Equal values are spread over their `step`, as they were before rounding.
+    """
+    spread = np.concatenate(
+        [
+            level + step * (0.5 - (np.arange(min(count, _TAIL + 1)) + 0.5) / count)
+            for level, count in zip(levels[: -_TAIL - 2 : -1], counts[::-1], strict=False)
+        ]
+    )[: _TAIL + 1]
+    return spread[-1], float(np.mean(spread[:-1] - spread[-1])), len(spread) - 1
+
+
+def _piles(levels: Array, counts: np.ndarray) -> list[float]:
+    """Long codes inside the range of the rest, as −99 among gains and losses."""
+    long = ((levels <= -99) | (levels >= 9999)) & (counts >= _PILE)
+    return [
+        levels[place]
+        for place in np.flatnonzero(long)
+        if re.fullmatch("-?9+", text(levels[place]))
+        and len(levels) > 2 * _TAIL
+        and counts[place] >= _PILE * np.sort(counts[max(place - _TAIL, 0) : place + _TAIL])[-2]
+    ]
