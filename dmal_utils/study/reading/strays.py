@@ -17,12 +17,14 @@ _NINES = re.compile(r"-?9+(\.9+)?|-1|-?(9{2,}[78]|7{3,}|8{3,})")
 _BESIDE_NINES = re.compile(r"-?(9*[5-8]|66|77|88)|-[2-4]")  # as in 7 refused, 9 don't know
 _TAIL = 10  # records from which the thinning of a tail is estimated
 _CODE_CHANCE = 1e-3
-_ONLY_NEGATIVE_CHANCE = 0.02  # being the only negative value is evidence too
-_SCALE = 10  # up to this many values can be a rating scale, on which −1 is a point
+_ONLY_NEGATIVE_CHANCE = 0.01  # being the only negative value is evidence too
+_SHORT = 100  # a code below this can as well be where a scale is capped
+_SCALE = 6  # up to this many values can be a rating scale, on which −1 is a point
+_FULL = 5  # records at the last point of a scale, or at a short code, to be sure of either
 _PILE = 5  # so many records with one long code, where other values hardly repeat
 
 _SLIP_TAIL = 20
-_SLIP_CHANCE = 2e-4
+_SLIP_CHANCE = 1e-4
 _SLIP_RATIO = 5  # a slip is this many times as far from the median as the next value
 _MOST_SLIPS = 3
 _LIGHTEST_TAIL = 0.15
@@ -68,10 +70,11 @@ def slips(values: Array) -> list[float]:
         return []
     distances = np.abs(values - np.median(values))
     far = np.sort(distances[distances > 0])[::-1]
+    typical = np.median(far) if len(far) else 0  # added, or the logs of small distances look heavy
     ends = np.flatnonzero(far[:-1] > far[1:])[:_MOST_SLIPS] + 1
     for end in ends[::-1]:
-        tail = np.log(far[end : end + _SLIP_TAIL + 1])
-        gap, size = np.log(far[end - 1] / far[end]), len(tail) - 1
+        tail = np.log(far[end : end + _SLIP_TAIL + 1] + typical)
+        gap, size = np.log(far[end - 1] + typical) - tail[0], len(tail) - 1
         if size < _TAIL or gap < np.log(_SLIP_RATIO):
             continue
         # Hill's estimate. Under a power law, each gap in the logs times its rank has this mean.
@@ -86,26 +89,38 @@ def _codes_at_end(levels: Array, counts: np.ndarray, direction: int) -> list[flo
     """`levels` run towards the end in question: upwards if `direction` is 1."""
     found: list[float] = []
     for first in range(len(levels) - 1, 1, -1):
-        name = text(levels[first])
-        if direction * levels[first] <= 0 or not (
-            _NINES.fullmatch(name) or _BESIDE_NINES.fullmatch(name)
-        ):
+        names = [text(level) for level in levels[first:]]
+        code_like = _NINES.fullmatch(names[0]) or _BESIDE_NINES.fullmatch(names[0])
+        if direction * levels[first] <= 0 or not code_like:
             break
-        if not any(_NINES.fullmatch(text(each)) for each in levels[first:]):
-            continue
-        rest, code = direction * levels[:first], direction * levels[first]
-        step = float(np.diff(rest).min())
-        start, scale, size = _tail(rest, counts[:first], step)
-        hole = code - rest[-1] - step
-        only_negative = direction < 0 and rest[-1] <= 0
-        if hole < max(step, scale) / 2 and not (only_negative and first > _SCALE):
-            continue
-        # An exponential tail, with the doubt about its scale integrated out.
-        density = (1 + (code - start) / (size * scale)) ** -(size + 1) / scale
-        chance = gammainc(counts[first:].sum(), size * step * density)  # of so many, by Poisson
-        if chance < (_ONLY_NEGATIVE_CHANCE if only_negative else _CODE_CHANCE):
+        only_negative = direction < 0 and levels[first - 1] >= 0
+        if any(map(_NINES.fullmatch, names)) and _stand_apart(
+            direction * levels, counts, first, only_negative
+        ):
             found = levels[first:].tolist()
     return found
+
+
+def _stand_apart(levels: Array, counts: np.ndarray, first: int, only_negative: bool) -> bool:
+    """Whether the rising `levels` from `first` on are no continuation of those before."""
+    rest, code, records = levels[:first], levels[first], counts[first:].sum()
+    step = min(np.diff(rest).min(), 1 if first > _SCALE else np.inf)
+    empty_steps = (code - rest[-1]) / step - 1
+    single = first == len(levels) - 1
+    if empty_steps < 1 and not (only_negative and single and first > _SCALE):
+        return False
+    if first <= _TAIL and counts[first - 1] >= 2 * _FULL and empty_steps >= 2:
+        return True  # a scale that is full to its end, and then stops
+    if code < _TAIL and not only_negative and max(records, counts[first - 1]) < _FULL:
+        return False  # a count can jump to 9
+    # An exponential tail, with the doubt about its scale integrated out.
+    start, scale, size = _tail(rest, counts[:first], step)
+    reach = 1 + (code - start) / (size * scale)
+    expected = size * reach**-size  # records this far out
+    if single and (code >= _SHORT or only_negative):
+        expected *= min(step / (scale * reach), 1)  # and with just this value
+    chance = gammainc(records, expected)  # of so many records, by Poisson's law
+    return bool(chance < (_ONLY_NEGATIVE_CHANCE if only_negative and single else _CODE_CHANCE))
 
 
 def _tail(levels: Array, counts: np.ndarray, step: float) -> tuple[float, float, int]:

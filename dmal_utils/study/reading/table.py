@@ -194,7 +194,7 @@ class Column:
         if self.words.any():
             raise InputError(
                 f"{self.where(self.words)} is not a {'date' if self.holds_dates else 'number'}. "
-                f"Correct it, or list it under `missing` if it stands for a missing "
+                "Correct it, or list it under `missing` if it stands for a missing "
                 f"value.{advice}"
             )
         if np.isinf(values).any():
