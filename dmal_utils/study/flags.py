@@ -9,31 +9,69 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from dmal_utils.study.errors import InputError
+from dmal_utils.study.settings import (
+    OPTIONS,
+    REQUIRED,
+    Settings,
+    check_filled_in,
+    is_study_file,
+    read_settings,
+)
 
-Settings = dict[str, Any]  # the arguments of `Study`
+
+def option(name: str, example: str = "") -> Any:
+    meaning = f"{OPTIONS[name].meaning} {example}".strip()
+    return Option(help=meaning, rich_help_panel="The study, if not in a study file")
 
 
 def from_flags(
-    records: Annotated[Path, Argument(help="Your records: CSV, TSV, xlsx or Parquet.")],
-    treatment: Annotated[str, Option(help="The column with the action taken. It has two values.")],
-    outcome: Annotated[str, Option(help="The column with what happened.")],
-    better: Annotated[str, Option(help="higher, lower, or a two-valued outcome's good label.")],
-    covariates: Annotated[list[str], Option(help="Columns measured before the treatment: a,b,c.")],
-    id: Annotated[str | None, Option(help="The column that names each unit.")] = None,
-    control: Annotated[str | None, Option(help="The control, unless it is 0, False or No.")] = None,
-    categorical: Annotated[
-        list[str] | None, Option(help="Covariates whose numbers are codes: a,b.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, Option(help="Stand-ins for a missing value: age=0,99. Repeat per column.")
-    ] = None,
-    answers: Annotated[Path | None, Option(help="The file that keeps the answers.")] = None,
-    seed: Annotated[int, Option(help="The seed of the model's random draws.")] = 0,
-    effort: Annotated[int, Option(help="Sample this many times longer.")] = 1,
+    records: Annotated[Path, Argument(help="A study file (.toml), or the table of records.")],
+    treatment: Annotated[str | None, option("treatment")] = None,
+    outcome: Annotated[str | None, option("outcome")] = None,
+    better: Annotated[str | None, option("better")] = None,
+    covariates: Annotated[list[str] | None, option("covariates", "As a,b,c.")] = None,
+    id: Annotated[str | None, option("id")] = None,
+    control: Annotated[str | None, option("control")] = None,
+    categorical: Annotated[list[str] | None, option("categorical")] = None,
+    missing: Annotated[list[str] | None, option("missing", "As age=0,99, once a column.")] = None,
+    genuine: Annotated[list[str] | None, option("genuine")] = None,
+    decimal: Annotated[str | None, option("decimal")] = None,
+    encoding: Annotated[str | None, option("encoding")] = None,
+    answers: Annotated[Path | None, option("answers")] = None,
+    trusted: Annotated[list[str] | None, option("trusted")] = None,
+    corrected: Annotated[list[str] | None, option("corrected")] = None,
+    shown: Annotated[list[str] | None, option("shown")] = None,
+    seed: Annotated[int | None, option("seed")] = None,
+    effort: Annotated[int | None, option("effort")] = None,
 ) -> Settings:
-    flags = locals()
-    lists = {"covariates": names(covariates), "categorical": names(categorical)}
-    return flags | lists | {"missing": _stand_ins(missing)}
+    """The flags that were given."""
+    flags = {name: value for name, value in locals().items() if value not in (None, [])}
+    lists: Settings = {
+        name: names(value) for name, value in flags.items() if isinstance(value, list)
+    }
+    if missing:
+        lists["missing"] = _stand_ins(missing)
+    if trusted and "" in trusted:
+        lists["trusted"].append("")
+    return flags | lists
+
+
+def with_study_file(flags: Settings) -> Settings:
+    """The options of the study file, if the flags name one, with the other flags in their place."""
+    if not is_study_file(flags["records"]):
+        return flags
+    changes = {name: value for name, value in flags.items() if name != "records"}
+    return read_settings(flags["records"], changes)
+
+
+def completed(flags: Settings) -> Settings:
+    """The same, once nothing is lacking."""
+    settings = with_study_file(flags)
+    if is_study_file(flags["records"]):
+        check_filled_in(settings, flags["records"])
+    elif lacking := [f"--{name}" for name in REQUIRED if name not in flags]:
+        raise InputError(f"Give {', '.join(lacking)}, or a study file from `dmal init`.")
+    return settings
 
 
 def with_study_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,7 +1,7 @@
 """The analyst's `labels`: a column's readable name, its unit, and words for its values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from dmal_utils.study.errors import InputError, listing
@@ -48,6 +48,16 @@ def read_terms(table: Table, labels: Labels | None) -> dict[str, Term]:
     return {column.name: _term(column, label) for column, label in columns.items()}
 
 
+def default_term(column: Column) -> Term:
+    """The labels that a Stata, SPSS or SAS file gives the column itself, or else its header."""
+    table = column.table
+    term = Term(table.titles.get(column.name) or column.name)
+    if values := table.value_labels.get(column.name):
+        with_values = replace(term, values=values)
+        return term if _fault(with_values, column) else with_values
+    return term
+
+
 def _term(column: Column, label: object) -> Term:
     where = f"The label of {column.name!r}"
     parts = label if isinstance(label, Mapping) else {"name": label}
@@ -56,19 +66,22 @@ def _term(column: Column, label: object) -> Term:
     name, unit, values = parts.get("name", ""), parts.get("unit", ""), parts.get("values", {})
     if not (isinstance(name, str) and isinstance(unit, str) and isinstance(values, Mapping)):
         raise InputError(f"{where} needs text as `name` and `unit`, and a mapping as `values`.")
+    default = default_term(column)
     words = {text(cell): text(each) for cell, each in values.items()}
-    term = Term(name.strip() or column.name, unit.strip(), words)
-    if words:
-        _check_values(term, column.texts.unique().tolist(), where)
+    term = Term(name.strip() or default.name, unit.strip(), words or default.values)
+    if words and (fault := _fault(term, column)):
+        raise InputError(f"{where} {fault}.")
     return term
 
 
-def _check_values(term: Term, cells: list[str], where: str) -> None:
+def _fault(term: Term, column: Column) -> str:
     """Each value must be told from the others, whether its words are typed or its code."""
-    if not any(term.words(cell) for cell in cells):
-        raise InputError(f"{where} has words for {listing(term.values)}, not for {listing(cells)}.")
-    meanings = {key(cell): key(cell) for cell in cells if term.words(cell) is None}
-    meanings |= {key(cell): key(cell) for cell in term.values}
+    cells = column.texts.unique().tolist()
+    if not any(map(term.words, cells)):
+        return f"has words for {listing(term.values)}, not for {listing(cells)}"
+    codes = [*term.values, *(cell for cell in cells if term.words(cell) is None)]
+    meanings = {key(cell): key(cell) for cell in codes}
     for cell, words in term.values.items():
         if not words or meanings.setdefault(key(words), key(cell)) != key(cell):
-            raise InputError(f"{where} gives {cell!r} the words {words!r}, which are not its own.")
+            return f"gives {cell!r} the words {words!r}, which are not its own"
+    return ""

@@ -1,26 +1,27 @@
-"""`Study`: her records, the expert's answers, and the decisions that follow from both."""
+"""`Study`: the records, the experts' answers, and the decisions that follow from both."""
 
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, cast
 
-import numpy as np
 import pandas as pd
 
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers import sheet
-from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.answers.given import far_outside, read_answer
 from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.checks.leaks import leaks
 from dmal_utils.study.errors import InputError, InputWarning, count
 from dmal_utils.study.glossary import Labels
 from dmal_utils.study.policy.candidates import Costs
-from dmal_utils.study.reading.cohort import Cohort
+from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.files import Source
-from dmal_utils.study.views.display import bullets, noted
+from dmal_utils.study.settings import check_filled_in, read_settings
+from dmal_utils.study.views.answers import answers_table
+from dmal_utils.study.views.display import bullets, is_watched, noted
 from dmal_utils.study.wording import ASSUMPTION, Wording
 
 if TYPE_CHECKING:
@@ -34,12 +35,17 @@ if TYPE_CHECKING:
 class Study:
     """Decisions from observational `records`, and the questions that would make them safer.
 
-    `records` is a DataFrame or the path of a CSV, TSV, xlsx or Parquet file. `better` is "higher",
-    "lower", or the good label of a two-valued outcome. `covariates` were measured before the
-    treatment; `categorical` names those whose numbers are codes. `missing` maps a column to its
-    stand-ins for a missing value. `control` is needed unless it is 0, False or No. With `answers`,
-    a CSV file that needs `id`, each answer is on disk before the call returns. `effort` makes the
-    model sample that many times longer.
+    `records` is a DataFrame or the path of a table. `better` is "higher", "lower", or the good
+    label of a two-valued outcome. `covariates` were measured before the treatment; `categorical`
+    names those whose numbers are codes. `control` is needed unless it is 0, False or No. `missing`
+    maps a column to its stand-ins for a missing value, and `genuine` names columns whose odd values
+    are real. `decimal` and `encoding` say how a text file is written.
+
+    With `answers`, a CSV file that needs `id`, each answer is on disk before the call returns.
+    `trusted` names the sources of answers that are measurements or simulators; "" is the unnamed
+    one. `corrected` lists units whose answers hold although their record has changed. `labels`
+    gives a column a readable name, or its `name`, `unit` and `values`, and `shown` lists the
+    columns that an expert sees. `effort` makes the model sample that many times longer.
 
     `targets`, wherever it appears, is a table with the same covariates. The default is the records.
     """
@@ -56,7 +62,12 @@ class Study:
         control: object = None,
         categorical: Iterable[str] = (),
         missing: Mapping[str, object] | None = None,
+        genuine: Iterable[str] = (),
+        decimal: str | None = None,
+        encoding: str | None = None,
         answers: str | os.PathLike[str] | None = None,
+        trusted: Iterable[str] = (),
+        corrected: Iterable[object] = (),
         labels: Labels | None = None,
         shown: Iterable[str] | None = None,
         seed: int = 0,
@@ -79,9 +90,13 @@ class Study:
             control=control,
             categorical=categorical,
             missing=missing,
+            genuine=genuine,
+            decimal=decimal,
+            encoding=encoding,
         )
         self.wording: Wording = Wording(self.cohort, labels, shown)
-        self.log: AnswerLog = AnswerLog(self.cohort, answers)
+        self.log: AnswerLog = AnswerLog(self.wording, answers, corrected)
+        self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]
         self._seed: int = int(seed)
         self._effort: int = int(effort)
         self._progress: bool = progress
@@ -89,17 +104,28 @@ class Study:
         for leak in self._leaks:
             warnings.warn(leak, InputWarning, stacklevel=2)
 
-    def decide(self, targets: Source | None = None, *, tolerance: float = 0.05) -> pd.DataFrame:
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
+        """The study that a study file describes. `changes` take the place of its options."""
+        settings = read_settings(path, changes)
+        check_filled_in(settings, path)
+        return cls(**settings)
+
+    def decide(
+        self, targets: Source | None = None, *, tolerance: float = 0.05, records_only: bool = False
+    ) -> pd.DataFrame:
         """Each target's `action`, `effect`, `effect_sd`, `type_s` and `status`.
 
         The status is "unsupported" where similar units hardly ever got one of the actions, else
         "clear" if `type_s` is within the `tolerance`, else "doubtful". Once there are answers,
-        `records_action` and `records_type_s` are what the records alone say.
+        `records_action` and `records_type_s` are what the records alone say. `records_only`
+        leaves the answers out altogether.
         """
         from dmal_utils.study.policy.decisions import decisions
 
         units = self.cohort.targets(targets)
-        table = decisions(self.beliefs, self.log.current(), units, tolerance=tolerance)
+        answers = [] if records_only else self.log.current()
+        table = decisions(self.beliefs, answers, units, tolerance=tolerance)
         return noted(table, [*table.attrs["notes"], *self.notes])
 
     def suggest(
@@ -108,12 +134,13 @@ class Study:
         n: int = 1,
         kind: str = "outcome",
         *,
+        expert: str | None = None,
         criterion: "str | Criterion" = "decision_error",
         exclude: Any = (),
         costs: Costs = None,
         tolerance: float | None = None,
     ) -> pd.DataFrame:
-        """The `n` questions that lower the targets' mean Type S error most, per unit of cost.
+        """The `n` questions to `expert` that lower the targets' mean Type S error most, per cost.
 
         Each is about a recorded `unit` and the `action` that it did not get. `expected_type_s` is
         the mean error to expect once it and the questions above it are answered. `exclude` lists
@@ -130,7 +157,7 @@ class Study:
             self.cohort.targets(targets),
             n=n,
             kind=kind,
-            expert="",
+            expert=self.log.spelling(expert),
             criterion=criterion,
             exclude=exclude,
             costs=costs,
@@ -138,41 +165,33 @@ class Study:
         )
         return noted(table, table.attrs["notes"])
 
-    def answer(self, unit: object, action: object, value: object) -> None:
-        """Record the outcome that the expert expects for `unit` under `action`.
+    def answer(
+        self, unit: object, action: object, value: object, *, expert: str | None = None
+    ) -> None:
+        """Record the outcome that `expert` expects for `unit` under `action`.
 
-        For a two-valued outcome it is a label or a probability. It replaces an earlier answer.
+        It is a number, a range such as "5 to 8", or "don't know". For a two-valued outcome it is a
+        label, a probability or a range of those. It replaces the same expert's earlier answer.
         """
-        self._add("outcome", unit, action, self.cohort.outcome.answer(value))
+        code = self.cohort.actions.index(self.wording.own_action(action))
+        self._add("outcome", unit, code, value, expert)
 
-    def compare(self, unit: object, best: object) -> None:
-        """Record that the expert finds the action `best` the better one for `unit`."""
-        self._add("comparison", unit, best, 1.0)
+    def compare(self, unit: object, best: object, *, expert: str | None = None) -> None:
+        """Record the action that `expert` finds the better one for `unit`, or "don't know"."""
+        self._add("comparison", unit, None, best, expert)
 
-    def undo(self) -> str:
+    def undo(self, *, expert: str | None = None) -> str:
         """Retract the last answer, and say what it was. One that it replaced counts again."""
-        return f"Retracted: {self.log.describe(self.log.undo())}."
+        return f"Retracted: {self.log.describe(self.log.undo(expert))}."
 
-    def add_sheet(self, filled: Source) -> str:
+    def add_sheet(self, filled: Source, *, expert: str | None = None) -> str:
         """Add all the answers on a sheet from `dmal suggest`, or none, and say what happened."""
-        answers, blanks = sheet.read_sheet(self.cohort, filled)
-        before = len(self.log.current())
-        added = self.log.add(answers, repeats=False)
-        after = len(self.log.current())
-        return (
-            f"Added {count(added, 'answer')} ({max(0, before + added - after)} in place of earlier "
-            f"ones); {len(answers) - added} already there; {blanks} blank. The study has {after}."
-        )
+        return sheet.add_sheet(self.log, filled, expert)
 
     @property
     def answers(self) -> pd.DataFrame:
         """The answers that count, oldest first. For a comparison, `action` is the better one."""
-        units, labels = self.cohort.units, self.cohort.actions.labels
-        rows = [
-            (units[a.row], a.kind, labels[a.action], a.value if a.kind == "outcome" else np.nan)
-            for a in self.log.current()
-        ]
-        return pd.DataFrame(rows, columns=["unit", "kind", "action", "value"])
+        return answers_table(self.wording, self.log.current())
 
     def history(self, targets: Source | None = None) -> pd.DataFrame:
         """The targets' `mean_type_s` and `worst_type_s` after up to 11 numbers of answers."""
@@ -184,13 +203,13 @@ class Study:
         """How the groups differ in each covariate, and in their chance of being treated."""
         from dmal_utils.study.views import plots
 
-        return plots.balance_and_overlap(self.cohort, self.beliefs.overlap)
+        return plots.balance_and_overlap(self.wording, self.beliefs.overlap)
 
-    def plot_effects(self, targets: Source | None = None, *, tolerance: float = 0.05) -> "Figure":
-        """Each target's effect, with its doubt and status."""
+    def plot_effects(self, targets: Source | None = None, **options: Any) -> "Figure":
+        """Each target's effect, with its doubt and status. `options` are those of `decide`."""
         from dmal_utils.study.views import plots
 
-        return plots.effects(self.cohort, self.decide(targets, tolerance=tolerance))
+        return plots.effects(self.wording, self.decide(targets, **options))
 
     def plot_history(self, targets: Source | None = None) -> "Figure":
         """The estimated error against the questions answered."""
@@ -199,24 +218,46 @@ class Study:
         return plots.history(self.history(targets))
 
     def form(
-        self, targets: Source | None = None, kind: str = "outcome", **options: Any
+        self,
+        targets: Source | None = None,
+        kind: str = "outcome",
+        *,
+        expert: str | None = None,
+        goal: int | None = None,
+        exclude: Any = (),
+        **options: Any,
     ) -> "Widget":
-        """A form in which the expert answers one question at a time. `options` are `suggest`'s."""
-        from dmal_utils.study.views.form import Form
+        """A form that asks one question at a time, until `expert` has `goal` answers in all.
 
-        return Form(self, targets, kind, **options)
+        `exclude` and the other `options` are those of `suggest`.
+        """
+        from dmal_utils.study.views.form import Form
+        from dmal_utils.study.views.sitting import Sitting
+
+        name = self.log.spelling(expert)
+        suggest = partial(self.suggest, targets, 1, kind, expert=name, **options)
+        return Form(
+            Sitting(
+                self.log, suggest, kind=cast(Kind, kind), expert=name, exclude=exclude, goal=goal
+            )
+        )
 
     @property
     def notes(self) -> list[str]:
-        """How the records were read, what was left out, and which covariates look suspect."""
-        return [*self.cohort.notes, *(f"Warning: {leak}" for leak in self._leaks)]
+        """How the records were read, what was left out, and what looks suspect."""
+        suspect = [*self._leaks, *self.log.notes]
+        return [*self.cohort.notes, *(f"Warning: {each}" for each in suspect)]
 
     @cached_property
     def beliefs(self) -> "Beliefs":
         from dmal_utils.study.beliefs import Beliefs  # loads the compiler, which few steps need
 
         return Beliefs(
-            self.cohort, seed=self._seed, effort=self._effort, progress=self._progress, trusted=()
+            self.cohort,
+            seed=self._seed,
+            effort=self._effort,
+            progress=self._progress and is_watched(),
+            trusted=self._trusted,
         )
 
     def __repr__(self) -> str:
@@ -230,7 +271,11 @@ class Study:
         kept = f"kept in {self.log.file.path.name}" if self.log.file else "kept in memory only"
         return [self.wording.effect, *self.notes, f"{answers}, {kept}.", ASSUMPTION]
 
-    def _add(self, kind: Kind, unit: object, action: object, value: float) -> None:
-        row = self.cohort.row(unit)
-        self.cohort.place(row)
-        self.log.add([Answer(kind, row, self.cohort.actions.index(action), value)])
+    def _add(
+        self, kind: Kind, unit: object, action: int | None, given: object, expert: str | None
+    ) -> None:
+        row, name = self.cohort.row(unit), self.log.spelling(expert)
+        answer = read_answer(self.wording, kind, row, action, given, name)
+        self.log.add([answer])
+        if doubt := far_outside(self.wording, answer):
+            warnings.warn(f"Recorded, but check it: {doubt}", InputWarning, stacklevel=3)

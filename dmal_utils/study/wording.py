@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from dmal_utils.study.errors import InputError
-from dmal_utils.study.glossary import Labels, Term, read_terms
+from dmal_utils.study.glossary import Labels, Term, default_term, read_terms
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.labels import fold, split_names, text
 
@@ -25,7 +25,11 @@ class Wording:
         self._treatment = self.term(cohort.actions.name)
         self._outcome = self.term(cohort.outcome.name)
         self.treatment, self.outcome = self._treatment.name, self._outcome.name
-        self.unit = "" if cohort.outcome.pair else self._outcome.unit
+        self.unit = (
+            ""
+            if cohort.outcome.pair
+            else self._outcome.unit or cohort.column(cohort.outcome.name).unit
+        )
         self.actions = _in_words(self._treatment, cohort.actions.labels)
         pair = cohort.outcome.pair
         self.outcomes = _in_words(self._outcome, pair.labels) if pair else ()
@@ -33,12 +37,11 @@ class Wording:
         self.headings = self._distinct_headings()
 
     def term(self, column: str) -> Term:
-        return self._terms.get(column) or Term(column)
+        return self._terms.get(column) or default_term(self.cohort.table.column(column))
 
     def record(self, row: int) -> dict[str, str | float]:
         """What the expert sees of a unit, under the `headings`."""
-        used, table = self.cohort.record(row), self.cohort.table
-        cells = [used[n] if n in used else table.column(n).shown(row) for n in self._shown]
+        cells = [self.cohort.column(name).shown(row) for name in self._shown]
         return {
             heading: self.term(name).words(cell) or cell
             for heading, name, cell in zip(self.headings, self._shown, cells, strict=True)
@@ -78,15 +81,19 @@ class Wording:
         return self.outcome
 
     @property
+    def measure(self) -> str:
+        """The same, with its unit."""
+        return f"{self.quantity} ({self.unit})" if self.unit else self.quantity
+
+    @property
     def effect(self) -> str:
         """What the column `effect` means. The column `action` has the file's labels."""
         control, treated = (
             f"{self.cohort.actions.name} = {text(label)}" + f" ({words})" * (words != text(label))
             for label, words in zip(self.cohort.actions.labels, self.actions, strict=True)
         )
-        quantity = self.quantity if self.outcomes else self._outcome.heading
         return (
-            f"effect is treated minus control: {quantity} with {treated}, minus that with "
+            f"effect is treated minus control: {self.measure} with {treated}, minus that with "
             f"{control}. {self.cohort.outcome.direction.title()} is better."
         )
 
@@ -130,13 +137,5 @@ def _either(options: Iterable[str]) -> str:
     return " or ".join(f'"{option}"' for option in options)
 
 
-def action(cohort: Cohort, code: int) -> str:
-    return Wording(cohort).action(code)
-
-
 def effect(cohort: Cohort) -> str:
     return Wording(cohort).effect
-
-
-def question(cohort: Cohort, kind: str, code: int) -> str:
-    return Wording(cohort).question(kind, code)

@@ -35,7 +35,6 @@ def test_columns(dmal, clinic):
     assert "ward text 0 3 levels: 'NA', 'North', 'Süd'" in lines
     assert any(line.startswith("bmi number 1 ") for line in lines)
     assert any(line.startswith("age unclear 0 row 6: 'old' is not a number") for line in lines)
-    assert lines[-1] == "--covariates bmi,ward,smoker,treat,y"
 
 
 def test_decide_prints_what_python_gives(dmal, fitted):
@@ -61,7 +60,7 @@ def test_a_sheet_goes_out_and_comes_back(dmal, clinic, tmp_path):
     assert sheet.ward.tolist() == on_record.ward.tolist()
     assert (sheet.action != sheet.treat).all()
 
-    sheet.assign(answer=["1", "lots", "?"]).to_csv("s.csv", index=False)
+    sheet.assign(answer=["1", "lots", "x"]).to_csv("s.csv", index=False)
     assert "s.csv exists" in dmal("suggest", "--id id --out s.csv").stderr
     refused = dmal("answer", "s.csv --id id --answers a.csv")
     assert "Row 3" in refused.stderr and "Row 4" in refused.stderr
@@ -79,14 +78,28 @@ def test_a_sheet_goes_out_and_comes_back(dmal, clinic, tmp_path):
     ]
 
 
-def test_her_text_is_no_formula(dmal, clinic):
+def test_each_expert_has_their_own_sheet_and_answers(dmal, fitted):
+    saved = "--id id --answers a.csv"
+    dmal("suggest", f"{saved} --expert Ann -n 2 --out s.csv")
+    read("s.csv").assign(answer=["0 to 1", "don't know"]).to_csv("s.csv", index=False)
+    dmal("answer", f"s.csv {saved}")
+    dmal("answer", f"s.csv {saved} --expert Bo")
+    answers = fitted(answers="a.csv").answers
+    assert answers.expert.tolist() == ["Ann", "Ann", "Bo", "Bo"]
+    assert answers.answer.tolist() == ["0 to 1", "don't know"] * 2
+    for expert, asked_again in [("ann", False), ("Cy", True)]:
+        units = read(io.StringIO(dmal("suggest", f"{saved} --expert {expert} -n 60").stdout)).unit
+        assert answers.unit.isin(units).tolist() == [asked_again] * 4
+
+
+def test_a_users_text_is_no_formula(dmal, clinic):
     clinic = clinic.assign(id="=" + clinic.id, ward="@" + clinic.ward + ";=1")
     clinic.replace("drug", "+drug").to_csv("r.csv", index=False)
     dmal("suggest", "--id id -n 2 --kind comparison --out s.xlsx")
     book = openpyxl.load_workbook("s.xlsx")
-    assert book.active["A2"].value.startswith("=")
+    assert book.active["A5"].value.startswith("=")
     assert "f" not in {cell.data_type for row in book.active for cell in row}
-    book.active.cell(2, [cell.value for cell in book.active[1]].index("answer") + 1, "+Drug")
+    book.active.cell(5, [cell.value for cell in book.active[4]].index("answer") + 1, "+Drug")
     book.save("s.xlsx")
     assert "Added 1 answer " in dmal("answer", "s.xlsx --id id --answers a.csv").stdout
     printed = read(io.StringIO(dmal("suggest", "--id id --answers a.csv").stdout))
@@ -107,6 +120,8 @@ def test_her_text_is_no_formula(dmal, clinic):
         ("suggest", "--id id --costs ward", "is not a number"),
         ("suggest", "--id id --criterion best", "one of 'decision_error'"),
         ("answer", "r.csv --id id", "--answers"),
+        ("ask", "--id id", "--answers"),
+        ("ask", "--id id --answers a.csv --kind guess", "'outcome' or 'comparison'"),
         ("answer", "r.csv --id id --answers a.csv", "no column 'answer'"),
     ],
 )

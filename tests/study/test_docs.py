@@ -3,13 +3,11 @@ import re
 import shlex
 from pathlib import Path
 
-import nbformat
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from dmal_utils.cli import app
-from dmal_utils.notebook.locations import NOTEBOOKS
 from dmal_utils.study import errors, writing
 from dmal_utils.study.reading import labels
 
@@ -38,23 +36,6 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
 def test_docstring_examples(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed
-
-
-def test_the_notebook_records_no_answer_on_her_file(clinic, options, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "dmal_utils.notebook.plots.use_style", lambda: None
-    )  # it would outlast the test
-    clinic.to_csv("mine.csv")
-    names = {}
-    for cell in nbformat.read(NOTEBOOKS / "08_your_own_data.ipynb", as_version=4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-        if "parameters" in cell.metadata.get("tags", []):
-            names |= options | {"records": "mine.csv"}
-    assert names["study"].answers.empty
-    written = {path.as_posix() for path in Path().rglob("*") if path.is_file()} - {"mine.csv"}
-    assert written == {"output/your_data/.gitignore", "output/your_data/mine_decisions.csv"}
 
 
 def test_the_models_example_runs():

@@ -1,168 +1,190 @@
-"""The expert's form: a question, an answer, skip and undo, and the doubt that is left."""
+"""The expert's form: a sitting as widgets."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from html import escape
 from math import inf
 from time import monotonic
-from typing import Any, Protocol
 
 import ipywidgets as widgets
-import pandas as pd
 
-from dmal_utils.study import wording
-from dmal_utils.study.answers.log import AnswerLog
-from dmal_utils.study.errors import InputError, count
-from dmal_utils.study.policy.candidates import exclusions
-from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.files import Source
-from dmal_utils.study.reading.labels import text
-from dmal_utils.study.views import plots
-from dmal_utils.study.views.display import bullets, fields, literal
+from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.answers.given import DONT_KNOW, as_given, far_outside
+from dmal_utils.study.errors import InputError, InputWarning, count
+from dmal_utils.study.views.answer_box import AnswerBox
+from dmal_utils.study.views.display import fields, literal
+from dmal_utils.study.views.sitting import Question, Sitting
 
-# A click that was queued while the next question was being chosen was not meant for that question.
+# What was sent while the next question was being chosen may not be meant for it.
 SETTLE = 0.3  # seconds
 
-
-class Interview(Protocol):
-    """What the form needs from a study."""
-
-    cohort: Cohort
-    log: AnswerLog
-
-    @property
-    def suggest(self) -> Callable[..., pd.DataFrame]: ...
-
-    @property
-    def decide(self) -> Callable[..., pd.DataFrame]: ...
-
-    def answer(self, unit: object, action: object, value: object) -> None: ...
-
-    def compare(self, unit: object, best: object) -> None: ...
-
-    def undo(self) -> str: ...
+_STYLE = """<style>
+.dmal-form { max-width: 60em; gap: 0.4em }
+.dmal-form .widget-hbox { flex-wrap: wrap }
+.dmal-form .widget-html-content { line-height: 1.5; font-size: 15px; min-width: 0 }
+.dmal-form button { width: auto; min-width: 7em; height: auto; white-space: normal }
+</style>"""
 
 
 class Form(widgets.VBox):
-    def __init__(
-        self, study: Interview, targets: Source | None, kind: str, exclude: Any = (), **options: Any
-    ) -> None:
-        self._study, self._targets, self._kind, self._options = study, targets, kind, options
-        self._skipped = exclusions(exclude)
-        self._asked: tuple[Any, Any] | None = None
-        self._errors: dict[int, tuple[float, float]] = {}
-        self._ready_at = self._entered_at = -inf
-        self.question, self.message, self.doubt = widgets.HTML(), widgets.HTML(), widgets.HTML()
-        self.chart = widgets.Image(format="png", layout={"width": "480px", "max_width": "100%"})
-        # Sent whole: if it were sent key by key, a click could overtake the last digits.
-        self.value = widgets.Text(placeholder="Your answer", continuous_update=False)
-        self.skip, self.undo = (
-            self._button("Skip", self._on_skip),
-            self._button("Undo", self._on_undo),
-        )
-        if kind == "comparison":
-            labels = study.cohort.actions.labels
-            self.choices = [self._button(text(a), partial(self._on_compare, a)) for a in labels]
-            self._inputs = list(self.choices)
-        else:
-            self.choices = [self._button("Answer", self._on_answer)]
-            self._inputs = [self.value, *self.choices]
-            self.value.on_msg(self._on_key)
-            self.value.observe(self._on_value, "value")
-        for button in self.choices:
-            button.button_style = "primary"
-        controls = widgets.HBox([*self._inputs, self.skip, self.undo])
-        super().__init__([self.question, controls, self.message, self.doubt, self.chart])
-        self._next()
+    """`on_change` is called after each answer, skip and undo."""
 
-    def _button(self, label: str, act: Callable[[], str]) -> widgets.Button:
-        button = widgets.Button(description=label, tooltip=label)
-        button.on_click(lambda _: self._run(act))
+    def __init__(self, sitting: Sitting) -> None:
+        self._sitting = sitting
+        self.on_change: Callable[[], object] = lambda: None
+        self._ready_at = -inf
+        self._queried: Answer | None = None  # given, but not yet confirmed
+        self.progress, self.question = widgets.HTML(), widgets.HTML()
+        self.message, self.notes, self.undoes = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        self.box = AnswerBox(self._on_enter)
+        self.send = self._button("Answer", lambda: self._answer(self.box.take()), "primary")
+        self.confirm = self._button("", self._on_confirm, "warning")
+        self.dont_know = self._button("Don't know", partial(self._on_given, DONT_KNOW))
+        self.skip = self._button("Skip", self._on_skip)
+        self.undo = self._button("Undo", self._on_undo)
+        wording, cohort = sitting.wording, sitting.wording.cohort
+        outcomes = cohort.outcome.pair.keys if cohort.outcome.pair else ()
+        self.choices = {
+            "outcome": self._choices(wording.outcomes, outcomes),
+            "comparison": self._choices(wording.actions, cohort.actions.keys),
+        }
+        self.controls, self._confirmation = widgets.HBox(), widgets.HBox()
+        super().__init__(
+            [
+                *(widgets.HTML(_STYLE), self.progress, self.question, self.controls),
+                *(self.message, self._confirmation, widgets.HBox([self.undo, self.undoes])),
+                self.notes,
+            ]
+        )
+        self.add_class("dmal-form")
+        self._show()
+
+    def __repr__(self) -> str:
+        """A notebook saves this in its file, so it must hold nothing from the records."""
+        return "The expert's form. Run this cell to see it."
+
+    def _choices(self, words: tuple[str, ...], keys: tuple[str, ...]) -> list[widgets.Button]:
+        return [
+            self._button(each, partial(self._on_given, key), "primary")
+            for each, key in zip(words, keys, strict=True)
+        ]
+
+    def _button(self, label: str, act: Callable[[], str], style: str = "") -> widgets.Button:
+        button = widgets.Button(description=label, button_style=style)
+        button.on_click(lambda _: None if self._too_soon() else self._run(act))
         return button
 
+    def _too_soon(self) -> bool:
+        return monotonic() < self._ready_at
+
+    def _on_enter(self, typed: str) -> None:
+        if self._sitting.question:
+            self._run(partial(self._answer, typed, early=self._too_soon()))
+
     def _run(self, act: Callable[[], str]) -> None:
-        if monotonic() < self._ready_at:
-            return
-        for control in (*self._inputs, self.skip, self.undo):
-            control.disabled = True
-        done = ""
+        """`act` returns a receipt, or nothing if the same question is still at hand."""
+        receipt = ""
+        with self._failure_shown("Nothing was recorded."):
+            receipt = act()
+        if receipt:
+            self._queried = None
+            self.message.value = literal(escape(receipt))
+        with self._failure_shown(f"{receipt} But then:" if receipt else "Nothing was recorded."):
+            try:
+                self._sitting.advance()
+            finally:
+                self._show()
+            if receipt:
+                self.on_change()
+        if receipt:
+            self._ready_at = monotonic() + SETTLE
+
+    @contextmanager
+    def _failure_shown(self, opening: str) -> Iterator[None]:
+        """A widget would hide an error in the log console."""
         try:
-            self.message.value = literal(escape(done := act()))
-            self.value.value = ""
-            self._next()
-        except Exception as error:  # a widget would hide it in the log console
+            # The warnings that matter here are the log's notes, which the form shows itself.
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
+                yield
+        except Exception as error:
             reason = str(error) if isinstance(error, InputError) else repr(error)
-            said = f"{done} But then: {reason}" if done else f"Nothing was recorded. {reason}"
-            self.message.value = literal(f'<b role="alert">{escape(said)}</b>')
-        self._enable()
-        self._ready_at = monotonic() + SETTLE * bool(done)
-        self.value.focus()
+            self.message.value = _alert(f"{opening} {reason}")
+            self._queried = None
 
-    def _on_key(self, _: object, content: dict[str, str], __: object) -> None:
-        if content.get("event") == "submit":
-            self._entered_at = monotonic()
+    def _on_given(self, given: object) -> str:
+        self.box.take()
+        return self._answer(given)
 
-    def _on_value(self, _: object) -> None:
-        """The text arrives just after Enter, but also on merely leaving the box."""
-        entered_at, self._entered_at = self._entered_at, -inf
-        if monotonic() < entered_at + SETTLE:
-            self._run(self._on_answer)
-
-    def _on_answer(self) -> str:
-        assert self._asked
-        self._study.answer(*self._asked, self.value.value)
-        return self._receipt()
-
-    def _on_compare(self, best: object) -> str:
-        assert self._asked
-        self._study.compare(self._asked[0], best)
-        return self._receipt()
-
-    def _receipt(self) -> str:
-        log = self._study.log
-        saved = f"Saved in {log.file.path.name}" if log.file else "Kept in memory only"
-        return f"{saved}: {log.describe(log.last_own)}."
+    def _on_confirm(self) -> str:
+        self.box.take()
+        return self._sitting.save(self._queried) if self._queried else ""
 
     def _on_skip(self) -> str:
-        assert self._asked
-        self._skipped.append(self._asked[0])
-        return f"Skipped unit {text(self._asked[0])}."
+        self.box.take()
+        return self._sitting.skip()
 
     def _on_undo(self) -> str:
-        return self._study.undo()
+        self.box.take()
+        assert self._undoable
+        return self._sitting.undo(self._undoable)
 
-    def _next(self) -> None:
-        study, cohort = self._study, self._study.cohort
-        self._asked = None
-        best = study.suggest(self._targets, 1, self._kind, exclude=self._skipped, **self._options)
-        self.question.value = "<h4>No further question</h4>"
-        if len(best):
-            self._asked = unit, action = best["unit"].tolist()[0], best["action"].tolist()[0]
-            record = cohort.record(cohort.row(unit))
-            ask = wording.question(cohort, self._kind, cohort.actions.index(action))
-            self.question.value = (
-                literal(f"<h4>Unit {escape(text(unit))}, as on record</h4>")
-                + fields({name: text(cell) or "(missing)" for name, cell in record.items()})
-                + literal(f"<p><b>{escape(ask)}</b></p>")
-            )
-        self._show_doubt(best.attrs["notes"])
+    def _answer(self, given: object, *, early: bool = False) -> str:
+        wording = self._sitting.wording
+        answer = self._sitting.read(given)
+        words, doubt = as_given(wording, answer), far_outside(wording, answer)
+        if early:
+            doubt = f"You typed {words} before this question appeared. {doubt}"
+        elif answer == self._queried or not doubt:
+            return self._sitting.save(answer)
+        self._queried, self.confirm.description = answer, f"Yes, save {words}"
+        self.message.value = _alert(f"Not saved yet. {doubt} Confirm it, or type another answer.")
+        return ""
 
-    def _show_doubt(self, notes: list[str]) -> None:
-        answered = len(self._study.log.current())
-        decisions = self._study.decide(
-            self._targets, tolerance=self._options.get("tolerance") or 0.05
-        )
-        if "records_type_s" in decisions:
-            self._errors[0] = decisions["records_type_s"].mean(), decisions["records_type_s"].max()
-        self._errors = {n: errors for n, errors in sorted(self._errors.items()) if n < answered}
-        self._errors[answered] = decisions["type_s"].mean(), decisions["type_s"].max()
-        errors = pd.DataFrame(self._errors, index=["mean_type_s", "worst_type_s"]).T
-        self.chart.value = plots.history(errors, (5.5, 2.8))._repr_png_()
-        tally = decisions.attrs["notes"][0]
-        self.doubt.value = bullets([f"{count(answered, 'answer')} so far. {tally}", *notes])
-        self._enable()
+    def _show(self) -> None:
+        self._show_question()
+        sitting = self._sitting
+        self._undoable = step = sitting.last_step()
+        self.undo.disabled = step is None
+        self.undoes.value = _small(f"Takes back: {sitting.describe(step)}.") if step else ""
+        self.progress.value = _progress(sitting)
+        self.notes.value = "".join(map(_alert, sitting.log.notes))
 
-    def _enable(self) -> None:
-        for control in (*self._inputs, self.skip):
-            control.disabled = self._asked is None
-        self.undo.disabled = max(self._errors, default=0) == 0
+    def _show_question(self) -> None:
+        asked = self._sitting.question
+        self._confirmation.children = [self.confirm] if self._queried else []
+        if asked is None:
+            self.question.value = "<h3>No further question. Thank you.</h3>"
+            self.controls.children = []
+            return
+        self.question.value = _page(self._sitting, asked)
+        typed = [self.box, self.send] if asked.kind == "outcome" else []
+        self.controls.children = [*self.choices[asked.kind], *typed, self.dont_know, self.skip]
+
+
+def _page(sitting: Sitting, asked: Question) -> str:
+    wording = sitting.wording
+    return (
+        literal(f"<h3>Unit {escape(wording.cohort.unit_texts[asked.row])}, as on record</h3>")
+        + fields(wording.record(asked.row))
+        + literal(f"<p><b>{escape(wording.question(asked.kind, asked.action))}</b></p>")
+        + _small(wording.hint(asked.kind))
+    )
+
+
+def _progress(sitting: Sitting) -> str:
+    answered, goal = sitting.answered, sitting.goal
+    name = f"{escape(sitting.expert)}: " if sitting.expert else ""
+    if goal is None:
+        return literal(f"{name}{count(answered, 'answer')} so far.")
+    bar = f'<progress value="{answered}" max="{goal}"></progress>'
+    return literal(f"{name}{answered:,} of {goal:,} answered. {bar}")
+
+
+def _small(words: str) -> str:
+    return literal(f"<small>{escape(words)}</small>")
+
+
+def _alert(words: str) -> str:
+    return literal(f'<b role="alert">{escape(words)}</b>')
