@@ -12,7 +12,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 PEERS ?= .venv-peers/bin/python
 BENCHMARKS ?= gp_fit choose_gp choose_logistic fit_and_decide large_tables
 
-.PHONY: setup reproduce test validate lint wheel lab notebooks bench
+.PHONY: setup reproduce test validate browser lint wheel lower-bounds lab notebooks bench
 
 setup: $(READY)
 
@@ -26,10 +26,14 @@ reproduce: $(READY)
 	$(BIN)/dmal reproduce $(ARGS)
 
 test: $(READY)
-	$(PYTEST) tests $(FAST)
+	$(PYTEST) tests --ignore tests/browser $(FAST)
 
 validate: $(READY)
 	$(PYTEST) $(SLOW)
+
+# Needs Chromium or Chrome, on the PATH or named by CHROMIUM, and fails without.
+browser: $(READY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q tests/browser
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -41,8 +45,13 @@ lint: $(READY)
 wheel: $(READY)
 	scripts/check_wheel.sh $(BIN)/python
 
+lower-bounds: $(READY)
+	scripts/check_lower_bounds.sh $(BIN)/python
+
+# It serves the whole clone, so that the notebooks' links to docs/ and data/ open.
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab \
+		--LabApp.default_url=/lab/tree/notebooks $(ARGS)
 
 notebooks: $(READY)
 	$(BIN)/python scripts/refresh.py $(ONLY)
