@@ -65,6 +65,15 @@ def test_the_workbook(log, tmp_path):
     assert {answer.expert for answer in log.current()} == {"=Öz"}
 
 
+def test_a_percent_cell_is_not_a_hundredth(log, tmp_path):
+    sheet(log).write(path := tmp_path / "s.xlsx")
+    book = openpyxl.load_workbook(path)
+    book.active.cell(5, 3, 0.3).number_format = "0%"
+    book.save(path)
+    with pytest.raises(InputError, match="Row 5: .*could mean 30 or 0.3"):
+        add_sheet(log, path)
+
+
 def test_another_encoding_spoils_neither_name_nor_label(log, tmp_path):
     filled = table(log, "comparison", "Łukasz Öz")
     filled["answer"] = ["Médicament, daily", "don’t know", ""]

@@ -1,6 +1,8 @@
 """One answer of an expert."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Self
 
 from dmal_utils.questions import Kind
 
@@ -28,3 +30,19 @@ class Answer:
     def question(self) -> tuple[str, str, int, int | None]:
         """A later answer replaces one that has the same `question`."""
         return self.expert, self.kind, self.row, self.action if self.kind == "outcome" else None
+
+    @property
+    def ends(self) -> list[float]:
+        """Two for a range, one for a single value, and none for "don't know"."""
+        return [end for end in (self.value, self.upper) if end is not None]
+
+    def scaled(self, factor: float) -> Self:
+        if self.kind != "outcome" or self.value is None:
+            return self
+        upper = self.upper and times(self.upper, factor)
+        return replace(self, value=times(self.value, factor), upper=upper)
+
+
+def times(number: float, factor: float) -> float:
+    """In decimal, because 33.3 * 0.01 is not quite 0.333."""
+    return float(Decimal(str(number)) * Decimal(str(factor)))

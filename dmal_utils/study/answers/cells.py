@@ -30,7 +30,8 @@ def to_cells(stamps: Stamps, answer: Answer) -> dict[str, str]:
 def from_cells(stamps: Stamps, kind: Kind, cells: Mapping[str, str]) -> Answer:
     if cells["versus"]:
         raise InputError("`versus` is for a study of more than two actions. Empty it.")
-    row, action = stamps.resolve(kind, cells)
+    format_1 = cells["format"] == "1"
+    row, action, scale = stamps.resolve(kind, cells, format_1=format_1)
     expert = read_name(cells["expert"], cells["by"], "Make `expert` and `by` agree.")
     pair = stamps.cohort.outcome.pair
     answer = _with_value(Answer(kind, row, action, expert=expert), cells["exact"].lower(), pair)
@@ -41,13 +42,12 @@ def from_cells(stamps: Stamps, kind: Kind, cells: Mapping[str, str]) -> Answer:
         )
     if kind == "comparison":
         return replace(answer, action=0) if answer.value is None else answer
-    ends = [end for end in (answer.value, answer.upper) if end is not None]
     lowest, highest = (0, 1) if pair else (-LARGEST, LARGEST)
-    if sorted(bounded := [lowest, *ends, highest]) != bounded:
+    if sorted(bounded := [lowest, *answer.ends, highest]) != bounded:
         raise InputError(f"the value for unit {cells['unit']!r} cannot be {cells['value']}.")
-    if cells["format"] == "1" and pair and answer.value in (0, 1):
+    if format_1 and pair and answer.value in (0, 1):
         return replace(answer, is_label=True)
-    return answer
+    return answer.scaled(scale)
 
 
 def _value_cells(answer: Answer, pair: Pair | None) -> tuple[str, str]:
@@ -58,7 +58,7 @@ def _value_cells(answer: Answer, pair: Pair | None) -> tuple[str, str]:
         return "", ""
     if pair and answer.is_label:
         return text(pair.labels[int(answer.value)]), _LABELS[int(answer.value)]
-    value = " to ".join(text(end) for end in (answer.value, answer.upper) if end is not None)
+    value = " to ".join(map(text, answer.ends))
     return value, f"v{value}"
 
 

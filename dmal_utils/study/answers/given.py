@@ -3,13 +3,12 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
 from dmal_utils.questions import Kind
-from dmal_utils.study.answers.answer import LARGEST, Answer
+from dmal_utils.study.answers.answer import LARGEST, Answer, times
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.labels import fold, text
 from dmal_utils.study.reading.numerals import Numerals
@@ -17,6 +16,7 @@ from dmal_utils.study.wording import Wording
 
 DONT_KNOW = "don't know"
 FAR = 0.5  # beyond the recorded outcomes by this share of their range
+_PERCENT = 0.01
 
 # Without spaces and punctuation, because an apostrophe has many forms.
 _NO_OPINION = re.compile(
@@ -62,10 +62,9 @@ def as_given(wording: Wording, answer: Answer) -> str:
         return f'"{wording.actions[answer.action]}"'
     if answer.is_label:
         return f'"{wording.outcomes[int(answer.value)]}"'
-    ends = [end for end in (answer.value, answer.upper) if end is not None]
     if wording.outcomes:
-        return " to ".join(f"{100 * end:.10g}%" for end in ends)
-    return " to ".join([*map(text, ends[:-1]), wording.amount(ends[-1])])
+        return " to ".join(f"{100 * end:.10g}%" for end in answer.ends)
+    return " to ".join([*map(text, answer.ends[:-1]), wording.amount(answer.ends[-1])])
 
 
 def far_outside(wording: Wording, answer: Answer) -> str:
@@ -76,8 +75,7 @@ def far_outside(wording: Wording, answer: Answer) -> str:
     recorded = cohort.outcome.sign * cohort.records.outcome
     lowest, highest = recorded.min(), recorded.max()
     margin = FAR * (highest - lowest)
-    ends = [end for end in (answer.value, answer.upper) if end is not None]
-    if all(lowest - margin <= end <= highest + margin for end in ends):
+    if all(lowest - margin <= end <= highest + margin for end in answer.ends):
         return ""
     low, high = (float(f"{end:.4g}") for end in (lowest, highest))
     return (
@@ -123,7 +121,7 @@ class _Reader:
         elif percent and self.wording.unit != "%":
             raise InputError(
                 f"{self.wording.outcome!r} is not a chance, so {self.given!r} could mean "
-                f"{text(numbers[-1])} or {text(_hundredth(numbers[-1]))}. Write it without %."
+                f"{text(numbers[-1])} or {text(times(numbers[-1], _PERCENT))}. Write it without %."
             )
         if numbers[0] > numbers[-1]:
             raise InputError(f"Write the lower end of the range {self.given!r} first.")
@@ -173,7 +171,7 @@ class _Reader:
         )
 
     def _chances(self, numbers: list[float], percent: bool) -> list[float]:
-        chances = [_hundredth(number) for number in numbers] if percent else numbers
+        chances = [times(number, _PERCENT) for number in numbers] if percent else numbers
         if not all(0 <= chance <= 1 for chance in chances):
             meant = "-".join(map(text, numbers))
             could_be_percent = all(0 <= number <= 100 for number in numbers)
@@ -195,7 +193,3 @@ class _Reader:
             f'An answer about {wording.outcome!r} is {allowed}, or "{DONT_KNOW}". '
             f"It cannot be {self.given!r}.{advice}"
         )
-
-
-def _hundredth(number: float) -> float:
-    return float(Decimal(str(number)) / 100)  # 33.3 / 100 is not quite 0.333

@@ -23,7 +23,7 @@ from dmal_utils.study.reading.table import Table
 from dmal_utils.study.wording import Wording
 
 _REQUIRED = ("answer", "kind", "unit", "action", "about", "covariates", "check")
-_OPTIONAL = ("made for", "made after", "record trace")  # sheets of the first release lack them
+_OPTIONAL = ("made for", "made after", "record trace")  # sheets from the time of format 1 lack them
 _TIES = (*_OPTIONAL, "kind", "action", "about", "covariates", "check")  # not for the expert
 
 
@@ -157,7 +157,8 @@ def _answer(log: AnswerLog, cells: dict[str, str], expert: str, mark: str) -> An
     kind = cast(Kind, fold(cells["kind"]))
     if kind not in KINDS:
         raise InputError(f"the kind is {cells['kind']!r}, not 'outcome' or 'comparison'.")
-    row, action = log.stamps.resolve(kind, cells | {"trace": cells["record trace"]})
+    stamp, format_1 = cells | {"trace": cells["record trace"]}, not any(map(cells.get, _OPTIONAL))
+    row, action, scale = log.stamps.resolve(kind, stamp, format_1=format_1)
     if not expert:
         advice = "Name the expert when you add the sheet."
         expert = log.spelling(read_name(cells.get("expert"), cells["made for"], advice))
@@ -166,7 +167,8 @@ def _answer(log: AnswerLog, cells: dict[str, str], expert: str, mark: str) -> An
         labels = wording.actions if kind == "comparison" else wording.outcomes
         meant = [label for label in labels if could_become(label, given)]
         given = meant[0] if len(meant) == 1 else given
-    return read_answer(wording, kind, row, action, given, expert, mark=mark)
+    answer = read_answer(wording, kind, row, action, given, expert, mark=mark)
+    return answer if "%" in given else answer.scaled(scale)
 
 
 def _bookmark(log: AnswerLog, history: Mapping[int, Answer], entry: int) -> str:

@@ -8,12 +8,14 @@ answers format: do not change it.
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from urllib.parse import quote, unquote
 
 from dmal_utils.study.answers.spreadsheets import could_become
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.cohort import Cohort, as_list
+from dmal_utils.study.reading.format_1 import as_format_1, outcome_scale
 from dmal_utils.study.reading.labels import fold, text
 
 CHECK = re.compile(r"k([0-9a-f]{12})-([0-9a-f]{6})-([0-9a-f]{6})-([0-9a-f]{12})")
@@ -45,8 +47,29 @@ class Stamps:
             "check": "k" + "-".join(parts),
         }
 
-    def resolve(self, kind: str, cells: Mapping[str, str]) -> tuple[int, int]:
-        """The row and action that a stamp was made for, if they still mean the same."""
+    def resolve(
+        self, kind: str, cells: Mapping[str, str], *, format_1: bool
+    ) -> tuple[int, int, float]:
+        """The row and action that a stamp was made for, if they still mean the same.
+
+        With them comes the factor that turns an outcome of that time into one of today.
+        """
+        if format_1:
+            with suppress(InputError):  # the records may have been saved in another form since
+                return *self._format_1._resolve(kind, cells), self._format_1_scale
+        return *self._resolve(kind, cells), 1.0
+
+    @cached_property
+    def _format_1(self) -> "Stamps":
+        stamps = Stamps(as_format_1(self.cohort))
+        stamps._corrected = self._corrected
+        return stamps
+
+    @cached_property
+    def _format_1_scale(self) -> float:
+        return outcome_scale(self.cohort)
+
+    def _resolve(self, kind: str, cells: Mapping[str, str]) -> tuple[int, int]:
         cohort, name = self.cohort, f"unit {cells['unit']!r}"
         if not (check := CHECK.fullmatch(cells["check"].lower())):
             raise InputError(f"the check of {name} is missing or damaged: {cells['check']!r}.")
