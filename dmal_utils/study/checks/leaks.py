@@ -1,13 +1,23 @@
 """Covariates that all but determine the outcome or the treatment, and so may not belong."""
 
+from itertools import combinations
+
 import numpy as np
 
 from dmal_utils.questions import Array
 from dmal_utils.study.reading.cohort import Cohort
+from dmal_utils.study.reading.covariates import Number
+from dmal_utils.study.reading.table import Column
 
 DETERMINES = 0.9  # share of variance that one covariate explains
 DETERMINE_TOGETHER = 0.999
 _SAMPLE = 20_000
+_MOST_PAIRS = 30  # whose difference is tried
+_ALIKE = 0.5  # the correlation of two covariates whose difference may mean something
+_PROMISING = 0.5  # the share that a linear score explains, before a logistic one is fitted
+_SETTLED = 0.01  # the share of exceptions, where being missing settles the outcome
+_EXPECTED_EXCEPTIONS = 15  # had it nothing to do with the outcome
+_MATTERS = 0.1  # a standardised weight, against the largest or against the outcome's spread
 _FEWEST = 12  # records; among fewer, anything can fit
 
 
@@ -39,15 +49,103 @@ def leaks(cohort: Cohort) -> list[str]:
             f"({shares[each]:.0%} of its variance). {advice[role]}"
             for each in culprits
         ]
-        if role == "outcome" and not culprits:
-            numeric = np.flatnonzero(~coded[:-1])
-            together = [repr(names[j]) for j in numeric[_exact_formula(x[:, numeric], y)]]
-            if together:
+        if role == "outcome":
+            innocent = np.array([name not in culprits for name in names] + [False])
+            if together := _together(cohort, sample, innocent & ~coded):
                 found.append(
-                    f"The covariates {', '.join(together)} together all but determine the outcome "
-                    f"{name!r}. Leave out any that was measured after the treatment."
+                    f"The covariates {', '.join(map(repr, together))} together all but determine "
+                    f"the outcome {name!r}. Leave out any that was measured after the treatment."
                 )
+            found += [
+                f"Whether the covariate {column.name!r} is missing all but settles the outcome "
+                f"{name!r}. {advice[role]}"
+                for column in (cohort.column(each.name) for each in cohort.columns)
+                if not {column.name, f"{column.name} is missing"} & set(culprits)
+                and _settles(_gaps(column)[cohort.rows[sample]], y, bool(cohort.outcome.pair))
+            ]
     return found
+
+
+def _gaps(column: Column) -> np.ndarray:
+    return column.absent if column.holds_numbers else column.blank
+
+
+def _settles(missing: np.ndarray, y: Array, two_valued: bool) -> bool:
+    """One side is enough: with no date of death nobody died within a month, whatever the rest did."""
+    if not missing.any() or missing.all():
+        return False
+    if not two_valued:
+        return _explained(1.0 * missing, y, True) >= DETERMINES
+    return any(
+        exceptions[side].mean() <= _SETTLED
+        and side.sum() * exceptions.mean() >= _EXPECTED_EXCEPTIONS
+        for side in (missing, ~missing)
+        for exceptions in (y == 0, y == 1)
+    )
+
+
+def _together(cohort: Cohort, sample: np.ndarray, among: np.ndarray) -> list[str]:
+    """The numeric covariates that determine the outcome jointly, of the features `among`."""
+    x, y = cohort.records.x[sample][:, among], cohort.records.outcome[sample]
+    features = [each for each, kept in zip(cohort.covariates.features, among, strict=False) if kept]
+    if len(features) < 2 or len(y) < 2 * len(features) + _FEWEST or not y.std():
+        return []
+    if not cohort.outcome.pair:
+        return [features[j][0] for j in np.flatnonzero(_exact_formula(x, y))]
+    given = {
+        name: cohort.column(name).values[cohort.rows[sample]]
+        for name, part in features
+        if isinstance(part, Number) and name == part.name and not part.two_valued
+    }
+    return _telling_differences(given, y) or [features[j][0] for j in _separating(x, y)]
+
+
+def _telling_differences(given: dict[str, Array], y: Array) -> list[str]:
+    """Pairs whose difference determines y, as the days from admission to the last contact do."""
+    if len(given) < 2:
+        return []
+    names, values = list(given), np.array(list(given.values()))
+    centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True))
+    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    correlation = unit @ unit.T
+    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -correlation[pair])
+    found = set()
+    for i, j in pairs[:_MOST_PAIRS]:
+        difference = values[i] - values[j]
+        known = ~np.isnan(difference)
+        if correlation[i, j] < _ALIKE or not known.any():
+            continue
+        # A date that never came is as good as a late one, and either of the two may be the later.
+        fills = (np.nanmin(difference) - 1, np.nanmax(difference) + 1)[: 1 if known.all() else 2]
+        if (
+            max(_explained(np.where(known, difference, fill), y, False) for fill in fills)
+            >= DETERMINES
+        ):
+            found |= {names[i], names[j]}
+    return sorted(found)
+
+
+def _separating(x: Array, y: Array) -> np.ndarray:
+    """The columns of a logistic regression that determines y in records that it has not seen."""
+    z = _standardised(x)
+    if (
+        _explained(z @ np.linalg.lstsq(z.T @ z, z.T @ y)[0], y, False) < _PROMISING
+        or min(y.sum(), (1 - y).sum()) < _FEWEST
+    ):
+        return np.array([], int)
+    from sklearn.linear_model import LogisticRegression  # slow to load, and seldom needed
+    from sklearn.model_selection import cross_val_predict
+
+    model = LogisticRegression(C=100, max_iter=1000)
+    chances = cross_val_predict(model, z, y, method="predict_proba")[:, 1]
+    if 1 - np.mean((y - chances) ** 2) / y.var() < DETERMINES:
+        return np.array([], int)
+    weights = np.abs(model.fit(z, y).coef_[0])
+    return np.flatnonzero(weights > _MATTERS * weights.max())
+
+
+def _standardised(x: Array) -> Array:
+    return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
 
 
 def _explained(x: Array, y: Array, categorical: bool) -> float:
@@ -76,9 +174,6 @@ def _left_out_error(groups: np.ndarray, y: Array) -> float:
 
 def _exact_formula(x: Array, y: Array) -> np.ndarray:
     """The columns that y is a linear function of, as a change is of "after" and "before"."""
-    if len(y) < 2 * x.shape[1] + _FEWEST or not x.size or not y.std():
-        return np.zeros(x.shape[1], bool)
-    z = (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-300)
-    y = (y - y.mean()) / y.std()
+    z, y = _standardised(x), _standardised(y)
     weights = np.linalg.lstsq(z.T @ z, z.T @ y)[0]
-    return (np.abs(weights) > 0.1) & (1 - np.var(y - z @ weights) >= DETERMINE_TOGETHER)
+    return (np.abs(weights) > _MATTERS) & (1 - np.var(y - z @ weights) >= DETERMINE_TOGETHER)

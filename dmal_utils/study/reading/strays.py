@@ -17,15 +17,17 @@ _NINES = re.compile(r"-?9+(\.9+)?|-1|-?(9{2,}[78]|7{3,}|8{3,})")
 _BESIDE_NINES = re.compile(r"-?(9*[5-8]|66|77|88)|-[2-4]")  # as in 7 refused, 9 don't know
 _TAIL = 10  # records from which the thinning of a tail is estimated
 _CODE_CHANCE = 1e-3
-_ONLY_NEGATIVE_CHANCE = 0.01  # being the only negative value is evidence too
+_ONLY_NEGATIVE_CHANCE = 0.03  # being the only negative value is evidence too
 _SHORT = 100  # a code below this can as well be where a scale is capped
 _SCALE = 6  # up to this many values can be a rating scale, on which −1 is a point
+_TWO_DIGIT_HOLE = 7  # 99 after 93 is an age
+_FULL_SHARE = 0.1
 _FULL = 5  # records at the last point of a scale, or at a short code, to be sure of either
 _PILE = 5  # so many records with one long code, where other values hardly repeat
 
 _SLIP_TAIL = 20
 _SLIP_CHANCE = 1e-4
-_SLIP_RATIO = 5  # a slip is this many times as far from the median as the next value
+_SLIP_RATIO = 5  # a slip is at least this many times as far out as the next value
 _MOST_SLIPS = 3
 _LIGHTEST_TAIL = 0.15
 
@@ -65,9 +67,23 @@ def codes(values: Array) -> list[float]:
 
 
 def slips(values: Array) -> list[float]:
-    """The few values that lie further out than even a power law, fitted to the rest, explains."""
-    if not len(values):
-        return []
+    """The few values that lie far beyond all the others."""
+    return _extra_digits(values) or _beyond_any_tail(values) if len(values) > _TAIL else []
+
+
+def _extra_digits(values: Array) -> list[float]:
+    """Several times the next value, where the rest are positive and have no long tail."""
+    levels = np.unique(values)
+    for first in range(max(len(levels) - _MOST_SLIPS, _TAIL), len(levels)):
+        low, high = levels[0], levels[first - 1]
+        middle = np.median(values[values <= high])
+        if low > 0 and high - middle <= 2 * (middle - low) and levels[first] >= _SLIP_RATIO * high:
+            return levels[first:].tolist()
+    return []
+
+
+def _beyond_any_tail(values: Array) -> list[float]:
+    """Further out than even a power law, fitted to the rest, explains."""
     distances = np.abs(values - np.median(values))
     far = np.sort(distances[distances > 0])[::-1]
     typical = np.median(far) if len(far) else 0  # added, or the logs of small distances look heavy
@@ -105,16 +121,21 @@ def _stand_apart(levels: Array, counts: np.ndarray, first: int, only_negative: b
     """Whether the rising `levels` from `first` on are no continuation of those before."""
     rest, code, records = levels[:first], levels[first], counts[first:].sum()
     step = min(np.diff(rest).min(), 1 if first > _SCALE else np.inf)
-    empty_steps = (code - rest[-1]) / step - 1
-    single = first == len(levels) - 1
-    if empty_steps < 1 and not (only_negative and single and first > _SCALE):
-        return False
-    if first <= _TAIL and counts[first - 1] >= 2 * _FULL and empty_steps >= 2:
-        return True  # a scale that is full to its end, and then stops
-    if code < _TAIL and not only_negative and max(records, counts[first - 1]) < _FULL:
-        return False  # a count can jump to 9
-    # An exponential tail, with the doubt about its scale integrated out.
     start, scale, size = _tail(rest, counts[:first], step)
+    hole, single = code - rest[-1] - step, first == len(levels) - 1
+    full_to_the_end = counts[first - 1] >= max(_FULL, _FULL_SHARE * counts.sum())
+    if hole < levels[-1] - code:
+        return False  # 96, 97 and 99 after 94 are ages
+    ends_a_scale = first <= _TAIL and hole >= 2 * step
+    under_a_floor = only_negative and first > _SCALE  # as −1 under the zeros of a count
+    if full_to_the_end and (ends_a_scale or under_a_floor):
+        return True
+    if code < _TAIL and not only_negative and records < _FULL:
+        return False  # a count can jump to 9
+    least_hole = _TWO_DIGIT_HOLE if code >= _TAIL else step
+    if hole < max(scale, least_hole) and not (only_negative and step < 1):
+        return False
+    # An exponential tail, with the doubt about its scale integrated out.
     reach = 1 + (code - start) / (size * scale)
     expected = size * reach**-size  # records this far out
     if single and (code >= _SHORT or only_negative):

@@ -212,7 +212,7 @@ class Column:
         return codes, list(keys)
 
     def own_values(self) -> pd.Index:
-        """The cells as the analyst has them. A file's whole numbers are ints, if that loses nothing."""
+        """The cells as the analyst has them. Whole numbers are ints, if that loses nothing."""
         if not self.table.from_file:
             spaced = isinstance(self.cells.dtype, pd.StringDtype)
             return pd.Index(self.cells.str.strip() if spaced else self.cells, name=self.name)
