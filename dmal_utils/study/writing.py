@@ -56,15 +56,7 @@ def check_new(path: Path) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def write_new(data: bytes | pd.DataFrame, path: Path) -> None:
-    if isinstance(data, pd.DataFrame):
-        from io import BytesIO
-
-        with pd.ExcelWriter(book := BytesIO()) as writer:
-            data.to_excel(writer, index=False)
-            for cell in (c for row in writer.book.active for c in row if c.data_type == "f"):
-                cell.data_type = "s"
-        data = book.getvalue() if path.suffix == ".xlsx" else to_csv(data).encode("utf-8-sig")
+def write_new(data: bytes, path: Path) -> None:
     check_new(path)
     try:
         with path.open("xb") as stream:

@@ -8,8 +8,6 @@ import pytest
 from dmal_utils.study import InputError
 from dmal_utils.study.answers.given import as_given, far_outside, read_answer
 from dmal_utils.study.answers.log import AnswerLog
-from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.wording import Wording
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +68,9 @@ def test_a_range_that_became_a_date_is_not_guessed(date, kg):
         read(kg, date, mark=".")
 
 
-def test_the_study_decides_the_decimal_mark(clinic, options):
+def test_the_study_decides_the_decimal_mark(make):
     def wording(decimal):
-        return Wording(Cohort(clinic, **options, categorical=(), missing=None, decimal=decimal))
+        return make(decimal=decimal).wording
 
     assert [read(wording("."), given)[0] for given in ("5,000", "5.000")] == [5000, 5]
     assert [read(wording(","), given)[0] for given in ("5,000", "5.000", 1.234)] == [5, 5000, 1.234]

@@ -23,6 +23,7 @@ _NO_OPINION = re.compile(
     r"i?(dont|donot)know|i?dk|unknown|notknown|unsure|(im)?notsure|noidea|i?(cant|cannot)(say|tell)"
 )
 _TO = re.compile(r"\.\.+|to|and|[-‐–—−]")
+_MOST_DASHES = 3  # up to the one between the ends, as in -1e-3-5
 _DATE = re.compile(r"\d+([-/.])\d+\1\d+.*|\d+\W+[^\W\d]{3,}\.?|[^\W\d]{3,}\W+\d+")
 
 
@@ -130,7 +131,7 @@ class _Reader:
     def _split(self) -> list[object]:
         """At the one dash or word that has a number on each side."""
         written = text(self.given).lower().removeprefix("between ").removeprefix("from ")
-        for to in list(_TO.finditer(written))[:3]:  # as many as in 1e-3-5 or -1e-3-5
+        for to in list(_TO.finditer(written))[:_MOST_DASHES]:
             parts: list[object] = [written[: to.start()], written[to.end() :]]
             if not np.isnan(self._numerals(*parts).values(".")).any():
                 return parts

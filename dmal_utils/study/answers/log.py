@@ -36,8 +36,6 @@ class AnswerLog:
     def __init__(
         self, wording: Wording, path: str | os.PathLike[str] | None, corrected: object = ()
     ) -> None:
-        if not isinstance(wording, Wording):
-            wording = Wording(wording)
         self.wording, self.stamps = wording, Stamps(wording.cohort, corrected)
         self.file = None if path is None else LogFile(path, self._note)
         self._notes: list[str] = []
@@ -71,11 +69,10 @@ class AnswerLog:
         known = (answer.expert for answer in self.history().values())
         return next((each for each in known if fold(each) == fold(name)), name)
 
-    def add(self, answers: Sequence[Answer], repeats: bool = True) -> int:
+    def add(self, answers: Sequence[Answer]) -> None:
         """Log all of them or none."""
         with self._locked():
             known = self.current()
-            answers = [answer for answer in answers if repeats or answer not in known]
             named = (replace(answer, expert=tidy(answer.expert)) for answer in answers)
             numbered = dict(enumerate(named, self._last_entry + 1))
             given = _one_spelling(self._given | numbered)
@@ -87,7 +84,6 @@ class AnswerLog:
             self._standing |= new
             self._own |= new
             self._last_entry += len(new)
-        return len(new)
 
     def last(self, expert: str | None = None) -> Answer | None:
         """The answer that `undo` would retract."""
@@ -113,10 +109,6 @@ class AnswerLog:
                 self._append([self._cells(self._last_entry + 1, answer) | retraction])
             self._last_entry += 1
             return self._standing.pop(number)
-
-    @property
-    def last_own(self) -> Answer | None:
-        return self.last()
 
     def describe(self, answer: Answer) -> str:
         wording, given = self.wording, as_given(self.wording, answer)
@@ -163,21 +155,7 @@ class AnswerLog:
         name, entries = self.file.path.name, stored.entries
         retracted = {entry.retracts for entry in entries.values() if entry.retracts is not None}
         withdrawn = retracted | {number for number, e in entries.items() if e.event == "void"}
-        given, problems = {}, []
-        for number, entry in entries.items():
-            # A void row no longer says which kind it was, but its check does.
-            for kind in (kind for kind in KINDS if entry.event in (kind, "void")):
-                try:
-                    given[number] = self._answer(kind, entry)
-                except InputError as error:
-                    where = f" of {name}.backup" * (number in stored.missing)
-                    problems += [f"Row {entry.row}{where}: {error}"] * (number not in withdrawn)
-        refuse_all(
-            f"{name} holds answers that do not fit these records:",
-            problems,
-            "Restore the records, use another answers file, or set such a row's event to 'void'.",
-        )
-        given = _one_spelling(given)
+        given = _one_spelling(self._answers_in(stored, withdrawn, name))
         standing = {number: given[number] for number in given if number not in withdrawn}
         refuse_past(MOST_ANSWERS, len(_latest(standing.values())), "answers", name)
         lost = [
@@ -189,6 +167,25 @@ class AnswerLog:
         self._last_entry = max([0, *entries, *retracted])
         if lost and not stored.foreign_backup:  # this is the last trace of them
             self._note(f"Another program removed answers from {name}: {'; '.join(lost)}.")
+
+    def _answers_in(self, stored: Stored, withdrawn: set[int], name: str) -> dict[int, Answer]:
+        """Only the `withdrawn` ones need not fit the records."""
+        given, problems = {}, []
+        for number, entry in stored.entries.items():
+            # A void row no longer says which kind it was, but its check does.
+            for kind in (kind for kind in KINDS if entry.event in (kind, "void")):
+                try:
+                    given[number] = self._answer(kind, entry)
+                except InputError as error:
+                    if number not in withdrawn:
+                        where = f" of {name}.backup" if number in stored.missing else ""
+                        problems.append(f"Row {entry.row}{where}: {error}")
+        refuse_all(
+            f"{name} holds answers that do not fit these records:",
+            problems,
+            "Restore the records, use another answers file, or set such a row's event to 'void'.",
+        )
+        return given
 
     def _answer(self, kind: Kind, entry: Entry) -> Answer:
         known = (kind, *entry.cells.values())

@@ -16,11 +16,9 @@ from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.answers.spreadsheets import SPOILT, could_become
 from dmal_utils.study.answers.stamps import digest
 from dmal_utils.study.errors import InputError, count, listing, refuse_all
-from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.reading.table import Table
-from dmal_utils.study.wording import Wording
 
 _REQUIRED = ("answer", "kind", "unit", "action", "about", "covariates", "check")
 _OPTIONAL = ("made for", "made after", "record trace")  # sheets from the time of format 1 lack them
@@ -185,17 +183,3 @@ def _was_added(log: AnswerLog, history: Mapping[int, Answer], filled: _Filled) -
     same = [entry for entry, answer in history.items() if answer in versions]
     later = (entry for entry in history if same and entry >= same[-1])
     return bool(same) and fold(filled.made_after) not in (_bookmark(log, history, e) for e in later)
-
-
-def question_sheet(cohort: Cohort, questions: pd.DataFrame, kind: str) -> pd.DataFrame:
-    return Sheet(AnswerLog(Wording(cohort), None), questions, kind)._table()
-
-
-def read_sheet(cohort: Cohort, source: Source) -> tuple[list[Answer], int]:
-    table = read_table(source, "the sheet", _REQUIRED, errors="replace")
-    unknown = table.rows[table.column("answer").texts == "?"]
-    try:
-        filled, blanks = _read(AnswerLog(Wording(cohort), None), table, "")
-    except InputError as error:
-        raise InputError("\n".join([str(error), *(f"- Row {row}: ?" for row in unknown)])) from None
-    return [each.answer for each in filled], blanks
