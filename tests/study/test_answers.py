@@ -25,7 +25,7 @@ def path(tmp_path):
 @pytest.fixture
 def answered(make, clinic, path):
     study = make(answers=path)
-    study.answer(clinic.id[0], "drug", 9)
+    study.answer(clinic.id[0], "drug", 4)
     study.answer(clinic.id[0], "drug", 1.23456789)
     study.compare(clinic.id[1], "None")
     study.answer(clinic.id[2], "None", -3)
@@ -49,7 +49,7 @@ def test_the_format_1_sample_opens_for_ever():
         id="patient",
         answers=folder / "answers.csv",
     )
-    assert study.answers.fillna(0).to_numpy().tolist() == [
+    assert study.answers.iloc[:, :4].fillna(0).to_numpy().tolist() == [
         ["007", "outcome", "drug", 2.5],
         ["7", "comparison", "placebo", 0],
         ["Zoë-1", "outcome", "placebo", -0.125],
@@ -61,7 +61,7 @@ def test_replacing_and_undoing_only_append(answered, clinic, path):
     before = path.read_bytes()
     answered.undo()
     answered.undo()
-    assert answered.answers.value.tolist() == [9]
+    assert answered.answers.value.tolist() == [4]
     assert path.read_bytes().startswith(before)
     assert cells(path).retracts.tolist()[-3:] == ["4", "3", "2"]
 
@@ -129,7 +129,7 @@ def test_a_spreadsheet_round_trip(saved, encoding, answered, make, clinic, path)
     make(answers=path).answer(clinic.id[5], "drug", 0.5)
     found = make(answers=path).answers
     assert found.head(2).equals(expected)
-    assert found.iloc[2].tolist() == [clinic.id[5], "outcome", "drug", 0.5]
+    assert found.iloc[2, :4].tolist() == [clinic.id[5], "outcome", "drug", 0.5]
 
 
 @pytest.mark.parametrize("saved", ["number formats", "one cell a line", "european"])
