@@ -71,7 +71,7 @@ def _gaps(column: Column) -> np.ndarray:
 
 
 def _settles(missing: np.ndarray, y: Array, two_valued: bool) -> bool:
-    """One side is enough: with no date of death nobody died within a month, whatever the rest did."""
+    """One side is enough: of those with no date of death, nobody died within a month."""
     if not missing.any() or missing.all():
         return False
     if not two_valued:

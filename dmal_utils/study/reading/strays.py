@@ -28,6 +28,8 @@ _PILE = 5  # so many records with one long code, where other values hardly repea
 _SLIP_TAIL = 20
 _SLIP_CHANCE = 1e-4
 _SLIP_RATIO = 5  # a slip is at least this many times as far out as the next value
+_RANGES = 20  # or, where values can be 0 or less, this many times their range beyond it
+_SKEWED = 3  # the range over the distance from the short end to the median
 _MOST_SLIPS = 3
 _LIGHTEST_TAIL = 0.15
 
@@ -68,16 +70,19 @@ def codes(values: Array) -> list[float]:
 
 def slips(values: Array) -> list[float]:
     """The few values that lie far beyond all the others."""
-    return _extra_digits(values) or _beyond_any_tail(values) if len(values) > _TAIL else []
+    if len(values) <= _TAIL:
+        return []
+    found = _extra_digits(values) or [-each for each in _extra_digits(-values)]
+    return found or _beyond_any_tail(values)
 
 
 def _extra_digits(values: Array) -> list[float]:
-    """Several times the next value, where the rest are positive and have no long tail."""
+    """Many times the next value, where the rest have no longer tail on that side than the other."""
     levels = np.unique(values)
     for first in range(max(len(levels) - _MOST_SLIPS, _TAIL), len(levels)):
-        low, high = levels[0], levels[first - 1]
-        middle = np.median(values[values <= high])
-        if low > 0 and high - middle <= 2 * (middle - low) and levels[first] >= _SLIP_RATIO * high:
+        low, high, value = levels[0], levels[first - 1], levels[first]
+        far = value >= _SLIP_RATIO * high if low > 0 else value - high >= _RANGES * (high - low)
+        if far and high - low <= _SKEWED * (np.median(values[values <= high]) - low):
             return levels[first:].tolist()
     return []
 
