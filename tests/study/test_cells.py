@@ -30,6 +30,7 @@ def assert_same_records(study, clean):
         (["$1,234.50", "-$2", "$-3", "($4.00)", "$ (5)", "6"], [1234.5, -2, -3, -4, -5, 6], "$"),
         (["1.234,5 €", "2\u00a0€"], [1234.5, 2], "€"),
         (["₹33", "NA"], [33, np.nan], "₹"),
+        (["(525.13)", "1,200.50"], [-525.13, 1200.5], ""),
         (["CHF 1'200", "CHF 3"], [1200, 3], "CHF"),
         (["30%", "7.5 %", "0"], [30, 7.5, 0], "%"),
         (["12 mg/dL", "<5 mg/dL"], [12, 5], "mg/dL"),
@@ -49,6 +50,9 @@ def test_amounts_lose_their_unit_and_are_shown_as_written(cells, values, unit):
         ["<=50K", ">50K", "other"],
         ["none", "5 mg", "10 mg"],
         ["1st", "2nd"],
+        ["(1)", "(2)"],
+        ["3 West", "4 West"],
+        [f"ICD {code}" for code in range(250, 280)],
     ],
 )
 def test_bands_and_doses_stay_labels(cells):

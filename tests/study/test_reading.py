@@ -25,6 +25,7 @@ SAVED = {
     "spaces": lambda t: csv(t).replace(",", " , "),
     "upper case": lambda t: csv(t).upper(),
     "mixed case": lambda t: csv(t).replace("drug", "Drug", 5).replace("North", "north", 3),
+    "full stops": lambda t: csv(t).replace("North", "North.", 3),
     "true and false": lambda t: csv(t.assign(smoker=t.smoker == "Yes")),
     "ones and zeros": lambda t: csv(t.assign(smoker=1.0 * (t.smoker == "Yes"))),
     "NA for missing": lambda t: csv(t, na_rep="NA"),

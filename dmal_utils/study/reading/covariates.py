@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dmal_utils.questions import Array
+from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import MOST_LEVELS, InputError, count, listing
 from dmal_utils.study.reading.labels import Lookup, fold
 from dmal_utils.study.reading.table import Column, Mask, Table
@@ -84,7 +84,7 @@ class Category:
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
         if self.labels:
             column = column.labelled(column.value_labels or self.labels)
-        codes, keys = column.levels(_gaps(column, self.numeric))
+        codes, keys = _levels(column, self.numeric)
         lookup = Lookup(self.levels)
         places = [lookup.find(level) for level in [*keys, ""]]
         values = np.array([-1.0 if place is None else place for place in places])[codes]
@@ -168,8 +168,8 @@ def learn_one(column: Column, rows: Mask, categorical: bool) -> Number | Categor
         return Number(
             column.name, fill, flagged, varies, two_valued, sides, column.unit, column.holds_dates
         )
-    numeric = not column.words.any()
-    codes, keys = column.levels(_gaps(column, numeric))
+    numeric = column.only_plain_numbers
+    codes, keys = _levels(column, numeric)
     levels = ["" if code < 0 else keys[code] for code in np.unique(codes[rows])]
     if not categorical:
         measured = column.texts.str.match(_MEASURED).to_numpy(bool)
@@ -193,6 +193,14 @@ def _all_labelled(column: Column) -> bool:
         return False
     codes = set(column.texts[~column.blank].unique())
     return codes <= column.value_labels.keys() and not codes <= {"0", "1"}
+
+
+def _levels(column: Column, numeric: bool) -> tuple[Indices, list[str]]:
+    """A full stop or a comma after a label makes no new level."""
+    codes, keys = column.levels(_gaps(column, numeric))
+    trimmed = [each.rstrip(".,; \0") or each for each in keys]
+    levels, merged = np.unique(np.array(trimmed, object), return_inverse=True)
+    return np.append(merged, -1)[codes], levels.tolist()
 
 
 def _gaps(column: Column, numeric: bool) -> Mask:

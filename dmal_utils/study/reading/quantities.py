@@ -11,19 +11,24 @@ import pyarrow.compute as pc
 from dmal_utils.study.reading.numerals import TEXT
 
 _SPACE = "[ \u00a0\u202f]*"
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}"
+# Not any three capitals: ICD 250 and ICU 2 are labels.
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KES|NGN"
+CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|Rs\.?"
 _QUANTITY = _SPACE.join(
     [
         r"^(?P<bound>[<>]=?|[≤≥])?",
         r"(?P<open>\()?(?P<sign>[-−+])?",
-        rf"(?P<before>{_CURRENCY}|[A-Z]{{3}} |Rs\.?)?",
+        rf"(?P<before>{CURRENCY})?",
         r"(?P<numeral>[-−+(]?[.,]?\d(?:[\d.,'’ " "\u00a0\u202f" r"]*\d)?(?:[eE][+-]?\d+)?)",
         r"(?P<plus>\+)?",
-        rf"(?P<after>{_CURRENCY}|%|[\pL°][\pL/²³]{{0,11}}\.?)?",
+        rf"(?P<after>{CURRENCY}|%|[\pL°][\pL/²³]{{0,11}}\.?)?",
         r"(?P<close>\))?$",
     ]
 )
-IS_MONEY = rf"{_CURRENCY}|[A-Z]{{3}}"
+
+
+def is_money(unit: str) -> bool:
+    return bool(pd.Series([unit], dtype=TEXT).str.fullmatch(f"({CURRENCY})")[0])
 
 
 @dataclass(frozen=True)
@@ -45,10 +50,11 @@ class Quantities:
             for field in found.type
         }
         units = (part["before"] + part["after"]).str.strip()
-        # Accountants write a debt as ($5) or $(5). Other brackets could mean anything.
+        # Accountants write a debt as (5), ($5) or $(5). But (1), (2), (3) alone are labels.
         debt = (part["open"] != "") | part["numeral"].str.startswith("(")
         valid = (part["numeral"] != "") & ((part["before"] == "") | (part["after"] == ""))
-        valid &= (debt == (part["close"] != "")) & (~debt | units.str.fullmatch(IS_MONEY))
+        among_amounts = (units != "") | (valid & ~debt).any()
+        valid &= (debt == (part["close"] != "")) & (~debt | among_amounts)
         numerals = part["sign"].mask(debt, "-") + part["numeral"].str.removeprefix("(")
         above = part["bound"].str.match("[>≥]") | (part["plus"] != "")
         below = part["bound"].str.match("[<≤]")

@@ -36,8 +36,7 @@ class Pair:
     @classmethod
     def read(cls, column: Column, need: str) -> tuple[Self, Indices]:
         """The pair in rising order, and each row's place in it, or −1 where it is missing."""
-        labels = column.words.any() or column.unit or column.bounds.any()
-        codes, keys = column.levels(column.blank if labels else column.absent)
+        codes, keys = column.levels(column.absent if column.only_plain_numbers else column.blank)
         if len(keys) != 2:
             raise InputError(_not_two(column, codes, need))
         rows = [_commonest_spelling(column, codes == code) for code in (0, 1)]

@@ -14,7 +14,8 @@ from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.cells import ERRORS, UNSAVED
 from dmal_utils.study.reading.labels import TRUTHS, fold, key, loose_key, text
 from dmal_utils.study.reading.numerals import TEXT, Numerals
-from dmal_utils.study.reading.values import Marks, Mask, Reading, read_values
+from dmal_utils.study.reading.quantities import is_money
+from dmal_utils.study.reading.values import FEW, Marks, Mask, Reading, read_values
 
 __all__ = ["NOT_AVAILABLE", "Column", "Mask", "Table"]
 
@@ -160,11 +161,17 @@ class Column:
         return np.isnan(self.values) & ~self.absent
 
     @property
+    def only_plain_numbers(self) -> bool:
+        """Among these alone, taken as labels, "NA" still means missing."""
+        return not (self.words.any() or self.unit or self.bounds.any())
+
+    @property
     def holds_numbers(self) -> bool:
         """Whether numbers make up half of its cells, or half of its distinct values."""
-        bounded = self.bounds != 0
-        others = self.words | bounded
-        if not others.any() or self.holds_dates or self.unit:
+        if self.unit:  # but 3 West and 4 West are wards
+            return self.unit == "%" or is_money(self.unit) or self.texts.nunique() > FEW
+        others = self.words | (self.bounds != 0)
+        if not others.any() or self.holds_dates:
             return True
         numbers = ~others & ~self.absent
         most_values = self.texts[numbers].nunique() >= max(2, self.texts[others].nunique())
@@ -172,9 +179,9 @@ class Column:
 
     def refuse_errors(self) -> None:
         """A spreadsheet's failure to calculate a cell is neither a label nor a missing value."""
-        if self._typed:
+        if self._typed or not self.texts.isin((UNSAVED, *ERRORS)).any():
             return
-        if (unsaved := self._among((UNSAVED,))).any():
+        if (unsaved := (self.texts == UNSAVED).to_numpy(bool)).any():
             raise InputError(
                 f"{self.where(unsaved)} is a formula with no saved value. Open the workbook in a "
                 "spreadsheet, which calculates its formulas, and save it again."

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from dmal_utils.questions import Array
 from dmal_utils.study.reading.dates import Dates
 from dmal_utils.study.reading.marks import decimal_mark
-from dmal_utils.study.reading.numerals import TEXT, Numerals, other_mark
-from dmal_utils.study.reading.quantities import IS_MONEY, Quantities
+from dmal_utils.study.reading.numerals import Numerals, other_mark
+from dmal_utils.study.reading.quantities import Quantities, is_money
 
 Mask = NDArray[np.bool_]
 
@@ -71,7 +71,7 @@ def read_values(texts: pd.Series, absent: Mask, marks: Marks) -> Reading:
 def _other_units(units: pd.Series, unit: str, values: Array) -> Mask:
     """A bare number may stand among amounts of money. Beside 30% or 5k it could mean two things."""
     bare = (units == "").to_numpy(bool)
-    harmless = bare & (pd.Series([unit], dtype=TEXT).str.fullmatch(IS_MONEY)[0] | (values == 0))
+    harmless = bare & (is_money(unit) | (values == 0))
     return (units != unit).to_numpy(bool) & ~np.isnan(values) & ~harmless
 
 
