@@ -21,8 +21,9 @@ class Numerals:
 
     @classmethod
     def of(cls, texts: pd.Series) -> Self:
-        plain = texts.astype(TEXT).str.replace("−", "-")
-        return cls({mark: _read(plain, mark) for mark in MARKS})
+        codes, distinct = pd.factorize(texts.astype(TEXT))
+        plain = pd.Series(distinct).str.replace("−", "-")
+        return cls({mark: _read(plain, mark)[codes] for mark in MARKS})
 
     @property
     def ambiguous(self) -> NDArray[np.bool_]:

@@ -44,7 +44,8 @@ class Quantities:
 
     @classmethod
     def of(cls, texts: pd.Series) -> Self:
-        found = pc.extract_regex(pa.array(texts), _QUANTITY)
+        codes, distinct = pd.factorize(texts)
+        found = pc.extract_regex(pa.array(distinct), _QUANTITY)
         part = {
             field.name: pd.Series(pc.struct_field(found, field.name), dtype=TEXT).fillna("")
             for field in found.type
@@ -59,4 +60,5 @@ class Quantities:
         above = part["bound"].str.match("[>≥]") | (part["plus"] != "")
         below = part["bound"].str.match("[<≤]")
         side = (above & valid).to_numpy(int) - (below & valid).to_numpy(int)
-        return cls(numerals.where(valid, texts), units.where(valid, ""), side)
+        numerals, units = numerals.where(valid, pd.Series(distinct)), units.where(valid, "")
+        return cls(pd.Series(numerals.array[codes]), pd.Series(units.array[codes]), side[codes])

@@ -129,34 +129,6 @@ class Outcome:
         """Higher is better for the model."""
         return values if self.sign > 0 else (1 - values if self.pair else -values)
 
-    def answer(self, value: object, mark: str = ".") -> float:
-        """An expert's answer as a number: the outcome, or the chance of `pair`'s second value."""
-        if self.pair and (label := self.pair.find(value)) is not None:
-            return float(label)
-        written = text(value)
-        percent = bool(self.pair) and written.endswith("%")
-        numerals = Numerals.of(pd.Series([written.removesuffix("%" * percent).strip()]))
-        number = float(numerals.values(".")[0]) / (100 if percent else 1)
-        if numerals.ambiguous[0] and "," in (*written, mark):
-            raise InputError(
-                f"{value!r} could hold a decimal mark or a thousands separator. Write "
-                f"{written}0 or {written.replace(',', '').replace('.', '')}."
-            )
-        if self.pair is None:
-            if not np.isfinite(number):
-                raise InputError(
-                    f"An answer about {self.name!r} is a finite number, not {value!r}."
-                )
-            return number
-        # Where the labels are other numbers, a bare 0 or 1 is more likely a slip than a certainty.
-        certain = number in (0, 1) and (percent or np.isnan(self.pair.numbers).all())
-        if not (0 < number < 1 or certain):
-            raise InputError(
-                f"An answer about {self.name!r} is one of {listing(self.pair.labels)}, or "
-                f"{self.quantity}, between 0 and 1. It cannot be {value!r}."
-            )
-        return number
-
 
 def _code(column: Column, value: object) -> object:
     """The code that a file's value label stands for, or else the value itself."""

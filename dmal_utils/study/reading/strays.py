@@ -6,7 +6,6 @@ Both are judged by how the column's own tail thins out, so that skewed data pass
 import re
 
 import numpy as np
-from scipy.special import gammainc
 
 from dmal_utils.questions import Array
 from dmal_utils.study.errors import InputError
@@ -145,7 +144,8 @@ def _stand_apart(levels: Array, counts: np.ndarray, first: int, only_negative: b
     expected = size * reach**-size  # records this far out
     if single and (code >= _SHORT or only_negative):
         expected *= min(step / (scale * reach), 1)  # and with just this value
-    chance = gammainc(records, expected)  # of so many records, by Poisson's law
+    fewer = np.exp(-expected) * np.cumprod(np.r_[1, expected / np.arange(1, records)]).sum()
+    chance = 1 - fewer  # of so many records, by Poisson's law
     return bool(chance < (_ONLY_NEGATIVE_CHANCE if only_negative and single else _CODE_CHANCE))
 
 

@@ -197,7 +197,7 @@ class Column:
         values, doubt = self.values, self._reading.doubt
         self.refuse_errors()
         if doubt:
-            raise InputError(f"{self.where(doubt[0])} {doubt[1]}")
+            raise InputError(f"{self.where(doubt[0])} {doubt[1]}{advice * self.holds_dates}")
         if self.words.any():
             raise InputError(
                 f"{self.where(self.words)} is not a {'date' if self.holds_dates else 'number'}. "
