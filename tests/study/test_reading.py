@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dmal_utils.study import InputError
-from dmal_utils.study.reading import files
+from dmal_utils.study.reading import layout
 from dmal_utils.study.reading.files import read_table
 
 
@@ -111,8 +111,8 @@ def test_numbers_are_read_rightly_or_refused(content, expected, tmp_path):
 def test_any_float_survives_either_decimal_mark(tmp_path):
     rng = np.random.default_rng(1)
     values = rng.normal(size=300) * 10.0 ** rng.integers(-12, 12, 300)
-    for layout in ({}, {"sep": ";", "decimal": ","}):
-        pd.DataFrame({"a": values, "b": 1}).to_csv(tmp_path / "t.csv", index=False, **layout)
+    for form in ({}, {"sep": ";", "decimal": ","}):
+        pd.DataFrame({"a": values, "b": 1}).to_csv(tmp_path / "t.csv", index=False, **form)
         assert np.array_equal(read_table(tmp_path / "t.csv", "").column("a").numbers(), values)
 
 
@@ -136,7 +136,7 @@ def test_unreadable_files_are_named(clinic, make, tmp_path):
 
 
 def test_too_many_rows_are_refused_in_every_format(clinic, make, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_ROWS", 59)
+    monkeypatch.setattr(layout, "MOST_ROWS", 59)
     clinic.to_csv(tmp_path / "r.csv")
     clinic.to_parquet(tmp_path / "r.parquet")
     for source in (clinic, tmp_path / "r.csv", tmp_path / "r.parquet"):

@@ -8,8 +8,9 @@ import pytest
 
 from dmal_utils.study import InputError
 from dmal_utils.study.checks.leaks import leaks
+from dmal_utils.study.reading.codes import codes
 from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.strays import codes, slips
+from dmal_utils.study.reading.slips import slips
 
 REAL = {
     "earnings": lambda r, n: (r.lognormal(9.5, 1, n) * (r.random(n) > 0.35)).round(),
@@ -24,6 +25,8 @@ REAL = {
     "ages": lambda r, n: r.normal(55, 14, n).clip(18, 90).round(),
     "five points": lambda r, n: r.integers(1, 6, n),
     "nine points": lambda r, n: 1 + r.binomial(8, 0.55, n),
+    "prices": lambda r, n: r.choice([9, 19, 29, 99], n),
+    "doses": lambda r, n: r.choice([0, 1, 2, 40], n, p=[0.3, 0.3, 0.2, 0.2]),
     "yes or no": lambda r, n: r.integers(0, 2, n),
 }
 

@@ -9,8 +9,8 @@ from dmal_utils.study.answers.answer import KINDS
 from dmal_utils.study.answers.spreadsheets import whole_number
 from dmal_utils.study.answers.stamps import CHECK
 from dmal_utils.study.errors import InputError, listing
-from dmal_utils.study.reading.files import csv_rows, find_delimiter, find_header
 from dmal_utils.study.reading.labels import fold
+from dmal_utils.study.reading.layout import csv_rows, find_delimiter, find_header
 from dmal_utils.study.writing import csv_text
 
 FORMAT = "2"
