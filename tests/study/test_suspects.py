@@ -95,6 +95,8 @@ def test_chance_repeats_pass(levels):
         for rows in (40, 300, 3000):
             table = discrete(np.random.default_rng(seed), rows, levels)
             assert len(cohort(table, genuine="x").records) == rows
+            rounded = table.assign(y=np.random.default_rng(seed).normal(size=rows).round(1))
+            assert len(cohort(rounded, genuine="x").records) == rows
 
 
 @pytest.mark.parametrize("copied", ["twice", "thrice", "half", "resampled", "discrete"])

@@ -22,7 +22,7 @@ def are_copies(records: Records) -> bool:
         return False
     times = np.bincount(np.cumsum(~repeated))[1:]
     all_multiplied = len(times) >= _MANY_KINDS and np.gcd.reduce(times) > 1
-    return bool(all_multiplied or _has_a_peak(times) or _outcome_repeats_too(records, repeated))
+    return bool(all_multiplied or _has_a_peak(times) or _outcome_repeats_too(records, times))
 
 
 def _has_a_peak(times: np.ndarray) -> bool:
@@ -36,10 +36,11 @@ def _has_a_peak(times: np.ndarray) -> bool:
     return bool((low[k] ** 2 > high[k - 1] * high[k + 1] * (k + 1) / k).any())
 
 
-def _outcome_repeats_too(records: Records, repeated: np.ndarray) -> bool:
+def _outcome_repeats_too(records: Records, times: np.ndarray) -> bool:
     """Whether equal covariates all but always bring an equal outcome, though it has many values."""
     commonest = np.unique_counts(records.outcome).counts.max() / len(records)
     if commonest > _SHARE:
         return False
-    alike = len(records) - len(np.unique(np.column_stack([records.x, records.action]), axis=0))
-    return bool(repeated.sum() >= (1 - _SHARE) * alike)
+    alike = len(np.unique(np.column_stack([records.x, records.action]), axis=0))
+    other_outcomes = len(times) - alike
+    return bool(other_outcomes <= _SHARE * (times > 1).sum())

@@ -25,7 +25,7 @@ def read_statistical(
     read = getattr(pyreadstat, READERS[path.suffix.lower()])
     try:
         frame, declared = read(path, encoding=encoding, row_limit=MOST_ROWS + 1)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+    except pyreadstat.ReadstatError as error:
         raise InputError(f"{path.name} is not a valid {path.suffix} file: {error}") from None
     titles = {name: title for name, title in declared.column_names_to_labels.items() if title}
     value_labels = {
