@@ -22,6 +22,7 @@ def read_statistical(
     """The cells, the variable labels and the value labels. Declared missing values are empty."""
     import pyreadstat
 
+    path.open("rb").close()  # so that a folder or a locked file is named as one
     read = getattr(pyreadstat, READERS[path.suffix.lower()])
     try:
         frame, declared = read(path, encoding=encoding, row_limit=MOST_ROWS + 1)
