@@ -1,7 +1,7 @@
 """The analyst's `labels`: a column's readable name, its unit, and words for its values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dmal_utils.study.errors import InputError, listing
@@ -50,12 +50,8 @@ def read_terms(table: Table, labels: Labels | None) -> dict[str, Term]:
 
 def default_term(column: Column) -> Term:
     """The labels that a Stata, SPSS or SAS file gives the column itself, or else its header."""
-    table = column.table
-    term = Term(table.titles.get(column.name) or column.name)
-    if values := table.value_labels.get(column.name):
-        with_values = replace(term, values=values)
-        return term if _fault(with_values, column) else with_values
-    return term
+    term = Term(column.table.titles.get(column.name) or column.name, values=column.value_labels)
+    return Term(term.name) if term.values and _fault(term, column) else term
 
 
 def _term(column: Column, label: object) -> Term:

@@ -37,7 +37,9 @@ class Wording:
         self.headings = self._distinct_headings()
 
     def term(self, column: str) -> Term:
-        return self._terms.get(column) or default_term(self.cohort.table.column(column))
+        if column not in self._terms:
+            self._terms[column] = default_term(self.cohort.table.column(column))
+        return self._terms[column]
 
     def record(self, row: int) -> dict[str, str | float]:
         """What the expert sees of a unit, under the `headings`."""

@@ -23,13 +23,22 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code("your-own-data.md", "python"), names := {})
     assert names["study"].decide(names["targets"]).action["Ann"] == 0
+    said = []
     for line in code("command-line.md", "sh").replace("\\\n", "").splitlines():
-        if line.startswith("#"):
+        if line.startswith("# Fill in"):
+            Path("study.toml").write_text(code("study-file.md", "toml"))
+        elif line.startswith("#"):
             pd.read_csv("sheet.csv").assign(answer=[0] + [None] * 9).to_csv("sheet.csv")
         else:
             result = CliRunner().invoke(app, shlex.split(line)[1:])
             assert result.exit_code == 0, result.output
-    assert "2 answers from the expert" in result.stderr
+            said.append(result.stdout)
+    assert said[-1] == said[-2] != said[2]  # by flags, by the file, and before the sheet
+
+    exec(code("study-file.md", "python"), names)
+    assert names["study"].answers.expert.tolist() == ["Dr A", "Ann"]
+    page = (DOCS / "study-file.md").read_text(encoding="utf-8").replace("\n> ", " ")
+    assert names["study"].wording.question("outcome", 1) in page
 
 
 @pytest.mark.parametrize("module", [errors, labels, writing])

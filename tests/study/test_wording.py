@@ -37,6 +37,18 @@ def test_the_expert_sees_the_shown_columns_in_words(make, clinic):
     assert list(make().wording.record(0)) == ["age", "bmi", "ward", "smoker", "treat", "y"]
 
 
+def test_a_stata_files_own_labels_are_the_defaults(make, clinic, tmp_path):
+    clinic.assign(treat=1 * (clinic.treat == "drug")).to_stata(
+        path := tmp_path / "r.dta",
+        variable_labels={"y": "weight gain", "treat": "the therapy"},
+        value_labels={"treat": {0: "rest", 1: "aspirin"}},
+    )
+    wording = make(path, control=None, labels={"y": {"unit": "kg"}}).wording
+    assert wording.question("outcome", 1).startswith(
+        'Suppose that the therapy had been "aspirin". What would weight gain have been, in kg?'
+    )
+
+
 def test_columns_with_one_name_stay_apart(make):
     headings = make(labels={"age": "Size", "bmi": "size"}).wording.headings
     assert headings[:2] == ["Size [age]", "size [bmi]"]

@@ -169,7 +169,7 @@ def _page(sitting: Sitting, asked: Question) -> str:
         literal(f"<h3>Unit {escape(wording.cohort.unit_texts[asked.row])}, as on record</h3>")
         + fields(wording.record(asked.row))
         + literal(f"<p><b>{escape(wording.question(asked.kind, asked.action))}</b></p>")
-        + _small(wording.hint(asked.kind))
+        + (_small(wording.hint(asked.kind)) if asked.kind == "outcome" else "")
     )
 
 

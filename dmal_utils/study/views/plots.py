@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from os.path import commonprefix
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -100,7 +101,7 @@ def effects(wording: Wording, decisions: pd.DataFrame) -> Figure:
     ax.set(
         title=f"{treatment}: {treated} minus {control}\nAbove 0, {best} is better",
         xlabel="Targets, in order of effect",
-        ylabel=f"Effect on\n{_short([wording.measure], 45)[0]}",
+        ylabel=fill(f"Effect on {_short([wording.measure], 60)[0]}", 30),
     )
     legend_below(figure, title="Expected effect ± 1.96 standard deviations")
     return figure

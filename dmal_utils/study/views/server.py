@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from nbformat.v4 import new_code_cell, new_notebook
+from tornado.web import RequestHandler
 from traitlets.config import Config
 from voila.app import Voila
 
@@ -51,10 +52,16 @@ def serve(code: str, *, port: int, browser: bool, say: Callable[[str], None]) ->
         server.initialize([str(page)])
         server.ip, server.port, server.token = "127.0.0.1", port, secrets.token_hex(24)
         server.voila_configuration.kernel_spec_manager_class = _ThisPython
+        server.voila_configuration.prelaunch_hook = _set_xsrf_cookie
         server.tornado_settings = {"headers": {"Content-Security-Policy": _LOCAL_ONLY}}
         server.open_browser, server.on_listening = True, announce
         server.log_level = logging.ERROR
         server.start()
+
+
+def _set_xsrf_cookie(request: RequestHandler, **_: object) -> None:
+    """Reading the token sets it. Without it, a page that closes cannot end its kernel."""
+    request.xsrf_token  # noqa: B018
 
 
 def _open(address: str, redirect: Path) -> None:
