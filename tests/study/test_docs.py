@@ -16,7 +16,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def code(page, language):
     text = (DOCS / page).read_text(encoding="utf-8")
-    return "\n".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
+    return "".join(re.findall(f"```{language}\n(.*?)```", text, re.DOTALL))
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
