@@ -46,6 +46,7 @@ class Questions:
     x: Array
     action: Indices
     kind: Kind = "outcome"
+    expert: str = ""  # who is asked, for a model that tells experts apart
 
     def __len__(self) -> int:
         return len(self.action)

@@ -92,51 +92,6 @@ def test_symmetric_outliers_do_not_pass_for_effects():
     assert error.std() < 0.25
 
 
-@pytest.mark.parametrize("kind", ["outcome", "comparison"])
-def test_reweighting_agrees_with_sampling_again(posterior, kind, monkeypatch):
-    records = posterior.records
-    if kind == "outcome":
-        questions = counterfactuals(records)[:2]
-        answers = mean_outcome(questions.x, questions.action) + 0.5
-    else:
-        questions = comparisons(records.x)[np.argsort(-posterior.effect(records.x).type_s)[:2]]
-        answers = np.ones(2)
-    longer = model.fit(records, effort=3)
-    monkeypatch.setattr(model.posterior, "FEWEST_EFFECTIVE_DRAWS", 0)
-    reweighted = longer.update(questions, answers)
-    monkeypatch.setattr(model.posterior, "FEWEST_EFFECTIVE_DRAWS", np.inf)
-    sampled = longer.update(questions, answers)
-    assert reweighted.draws is longer.draws and sampled.draws is not longer.draws
-    before, first, second = (each.effect(TARGETS).mean for each in (longer, reweighted, sampled))
-    assert rms(first - second) < rms(first - before) / 2
-
-
-def test_the_experts_noise_is_learnt_and_guesses_are_ignored(posterior):
-    questions, rng = counterfactuals(posterior.records)[:30], np.random.default_rng(0)
-    truth = mean_outcome(questions.x, questions.action)
-    precise = posterior.update(questions, truth)
-    noisy = posterior.update(questions, rng.normal(truth, 0.7))
-    guessing = posterior.update(questions, rng.permutation(truth))
-    assert precise.expert_noise < 0.15 and 0.4 < noisy.expert_noise < 1.2
-    before = posterior.effect(TARGETS)
-    assert precise.effect(TARGETS).sd.mean() < before.sd.mean() / 2
-    assert rms((guessing.effect(TARGETS).mean - before.mean) / before.sd) < 0.3
-
-
-def test_a_steady_optimist_is_corrected(posterior):
-    questions = counterfactuals(posterior.records)[:30]
-    lift = posterior.records.outcome.std() * questions.action
-    after = posterior.update(questions, mean_outcome(questions.x, questions.action) + lift)
-    assert abs(np.mean(after.effect(TARGETS).mean - TARGETS[:, 1] - 0.3)) < 0.25
-
-
-def test_contradictory_comparisons_and_a_wild_answer_change_little(posterior):
-    same = comparisons(posterior.records.x)[np.zeros(20, int)]
-    wild = counterfactuals(posterior.records)[:1]
-    after = posterior.update(same, np.arange(20) % 2).update(wild, np.array([1e12]))
-    assert rms(after.effect(TARGETS).p_positive - posterior.effect(TARGETS).p_positive) < 0.05
-
-
 def test_doubt_grows_far_from_the_records_and_at_an_unseen_level():
     records = simulated(300)
     records.x[:, 2] = records.x[:, 2] > 0

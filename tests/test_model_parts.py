@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dmal_utils.model import expert, prior, proposals, terms
-from dmal_utils.model.expert import Answers
+from dmal_utils.model import prior, proposals, terms
 from dmal_utils.model.noise import with_sign
 from dmal_utils.model.selection import select
 
@@ -67,42 +66,6 @@ def test_without_data_the_chain_of_terms_returns_its_prior():
     assert np.bincount(every["form"]) / len(every) == pytest.approx(forms, abs=0.04)
     assert every["log_size"].mean() == pytest.approx(prior.TYPICAL_LOG_SIZE, abs=0.12)
     assert stats.kstest(every["knot_rank"][:, 0], "uniform").statistic < 0.02
-
-
-def answers(sign_only, scatter):
-    rng = np.random.default_rng(0)
-    value = np.where(sign_only, [1, -1, 1, -1], rng.normal(size=4))
-    contrast = np.array([[0.0, 1], [1, 0], [-1, 1], [0, 1]])
-    columns = np.zeros((4, 1), np.float32)
-    return Answers(columns, contrast, value, np.array(sign_only), rng.normal(size=4), scatter)
-
-
-def perception(given, kind, truth):
-    mean = expert.SIGNAL[kind] * truth + expert.ANCHORING[kind] * given.anchor
-    return mean + given.contrast @ expert.OPTIMISM[kind], expert.NOISE[kind] ** 2 + given.scatter
-
-
-@pytest.mark.parametrize("kind", [0, 77, 200, -3, -1])
-def test_the_likelihood_of_mixed_answers_matches_scipy(kind):
-    given = answers([False, True, True, False], np.array([0.0, 1, 0, 0]))
-    truth = np.random.default_rng(1).normal(size=(3, 4))
-    mean, variance = perception(given, kind, truth)
-    signs = stats.norm.logcdf(given.value * mean / np.sqrt(variance))
-    values = stats.norm.logpdf(given.value, mean, np.sqrt(variance)) + np.log(2 * np.pi) / 2
-    expected = np.where(given.sign_only, signs, values).sum(axis=1)
-    assert given.log_likelihood(truth)[kind] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("scatter", [np.zeros(4), np.array([0.0, 1, 0, 1])])
-@pytest.mark.parametrize("kind", [0, 77, 200, -3])
-def test_the_evidence_for_a_type_of_expert_matches_scipy(kind, scatter):
-    given, rng = answers([False] * 4, scatter), np.random.default_rng(1)
-    centre, root = rng.normal(size=4), rng.normal(size=(4, 3))
-    mean, variance = perception(given, kind, centre)
-    covariance = expert.SIGNAL[kind] ** 2 * root @ root.T + np.diag(variance)
-    expected = stats.multivariate_normal(mean, covariance).logpdf(given.value)
-    found = given.log_evidence(given.value, centre, root)[kind] - 2 * np.log(2 * np.pi)
-    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("mean", [-40.0, -1.0, 3.0])

@@ -12,7 +12,8 @@ from dmal_utils.questions import Questions, both_actions
 
 # The GP's is its optimiser's, and the comparative model's is where EP stops. The logistic model
 # keeps 4,000 effective draws or more, so the standard error of a probability is under 0.008.
-TOLERANCES = {"gp": 1e-5, "comparative": 1e-3, "logistic": 0.03}
+# The default model fits again with the same seed.
+TOLERANCES = {"gp": 1e-5, "comparative": 1e-3, "logistic": 0.03, "default": 1e-12}
 FIRST = 18
 
 

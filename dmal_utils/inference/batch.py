@@ -95,7 +95,7 @@ class Batch:
 
     def _once(self, compute: Callable[..., Any], *lists: Questions) -> Any:
         """Every step of a batch asks for the same moments."""
-        key = compute, *((each.kind, each.x.tobytes(), each.action.tobytes()) for each in lists)
+        key = compute, *((q.kind, q.expert, q.x.tobytes(), q.action.tobytes()) for q in lists)
         if key not in self._known:
             self._known[key] = compute(*lists)
         return self._known[key]

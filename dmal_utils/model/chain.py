@@ -1,29 +1,36 @@
-"""One Markov chain: compiled steps over the model, and between them a draw of the expert's type."""
+"""One Markov chain: what it is fitted to, the states that it passes through, and how it moves."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from dmal_utils.model import expert, linear, noise
-from dmal_utils.model.algebra import solve_triangular
+from dmal_utils.model import linear, noise
 from dmal_utils.model.columns import Columns
-from dmal_utils.model.expert import Answers
 from dmal_utils.model.gibbs import Rows, Unknowns, advance, resample_noise, weighted_design
-from dmal_utils.model.regression import bordered_precision
 from dmal_utils.model.terms import TERM, Terms, row_loadings
 from dmal_utils.questions import Array, Indices
 
 
+class Measurements(NamedTuple):
+    """Values of `contrast`·f at `columns`, with Gaussian noise of a known `sd`."""
+
+    columns: Columns
+    contrast: Array
+    value: Array
+    sd: Array
+
+
 @dataclass(frozen=True)
 class Data:
-    """The records, with standardised `outcome` (−1 or 1 if `binary`), and any answers."""
+    """The records, with standardised `outcome` (−1 or 1 if `binary`), and any measurements."""
 
     columns: Columns
     knots: Array
     action: Indices
     outcome: Array
     binary: bool
-    answers: Answers | None = None
+    measurements: Measurements | None = None
 
 
 @dataclass(frozen=True)
@@ -37,41 +44,42 @@ class State:
     heavy_tails: bool = False
 
 
-Start = tuple[State, int] | None  # one draw of a state, or f = 0
-
-
 class Chain:
-    def __init__(self, data: Data, start: Start, rng: np.random.Generator) -> None:
-        columns, contrast = data.columns, np.eye(2)[data.action]
-        if data.answers:
-            columns = np.ascontiguousarray(np.hstack([columns, data.answers.columns.T]))
-            contrast = np.vstack([contrast, data.answers.contrast])
-        slopes = linear.design(columns, contrast)
-        state, draw = start or (State(np.zeros((len(slopes), 1))), 0)
+    """It starts from a state of an earlier chain, or else from f = 0."""
+
+    def __init__(self, data: Data, start: State | None, rng: np.random.Generator) -> None:
+        none = Measurements(data.columns[:, :0], np.empty((0, 2)), np.empty(0), np.empty(0))
+        self.measured = measured = data.measurements or none
+        columns = np.ascontiguousarray(np.hstack([data.columns, measured.columns]))
+        contrast = np.vstack([np.eye(2)[data.action], measured.contrast])
+        design = linear.design(columns, contrast)
+        state = start or State(np.zeros((len(design), 1)))
         records = data.action, data.outcome, data.binary, state.heavy_tails
-        self.rows = Rows(columns, data.knots, slopes, row_loadings(contrast), *records)
-        value, root = np.resize(data.outcome, len(contrast)), np.ones(len(contrast), np.float32)
-        fitted = state.weights[:, draw] @ weighted_design(self.rows, state.terms, value, root)[:-1]
+        self.rows = Rows(columns, data.knots, design, row_loadings(contrast), *records)
+
+        response = np.concatenate([data.outcome, measured.value])
+        root_precision = np.ones(len(response), np.float32)
+        unweighted = weighted_design(self.rows, state.terms, response, root_precision)
+        root_precision[len(data.outcome) :] = 1 / measured.sd
+        scales = state.log_scale.copy(), state.noise_variance.copy()
         self.now = Unknowns(
-            state.log_scale.copy(), state.noise_variance.copy(), fitted, value, root
+            *scales, state.weights[:, 0] @ unweighted[:-1], response, root_precision
         )
-        self.terms, self.answers, self.rng = state.terms, data.answers, rng
-        self.shift = np.zeros(2)
+        self.terms, self.rng = state.terms, rng
+        self.to_mean = np.zeros(2)  # under Student's t: from each action's centre to its mean
         resample_noise(self.rows, self.now, rng)
-        if self.answers:
-            self._count_answers(self.answers, integrate=False)
 
     def advance(self, steps: int) -> State:
         rows, now = self.rows, self.now
         self.terms, weights = advance(rows, now, self.terms, steps, self.rng)
         if rows.heavy_tails:
-            weights[[0, len(rows.linear_design) // 2]] += self.shift[:, None]
-            self.shift = noise.draw_shift(
+            intercepts = [0, len(rows.linear_design) // 2]
+            weights[intercepts] += self.to_mean[:, None]
+            self.to_mean = noise.draw_shift(
                 self._residual(), now.noise_variance, rows.action, self.rng
             )
-        if self.answers:
-            integrate = not self.answers.sign_only.all() and self.rng.random() < 0.5  # it is slow
-            self._count_answers(self.answers, integrate=integrate)
+            centres = self.measured.value - self.measured.contrast @ self.to_mean
+            now.response[len(rows.outcome) :] = centres
         scales = now.log_scale.copy(), now.noise_variance.copy()
         return State(weights, self.terms, *scales, rows.heavy_tails)
 
@@ -83,32 +91,3 @@ class Chain:
 
     def _residual(self) -> Array:
         return self.rows.outcome - self.now.fitted[: len(self.rows.outcome)]
-
-    def _count_answers(self, answers: Answers, *, integrate: bool) -> None:
-        """Draw the expert's type, and set what each answer then counts as.
-
-        Precise answers pin f, which in turn pins the type. `integrate` frees it, by drawing again
-        with the weights integrated out, as they are in the step that follows.
-        """
-        first = len(self.rows.action)
-        shift = answers.contrast @ self.shift
-        truth = self.now.fitted[first:] + shift
-        kind = expert.draw_type(answers.log_likelihood(truth[None])[:, 0], self.rng)
-        perceived = answers.perceived(truth, kind, self.rng)
-        if integrate:
-            mean, root = self._belief()
-            kind = expert.draw_type(answers.log_evidence(perceived, mean + shift, root), self.rng)
-        signal = max(expert.SIGNAL[kind], 1e-6)
-        self.now.response[first:] = (perceived - answers.offset[kind]) / signal - shift
-        self.now.root_precision[first:] = signal / answers.sd[kind]
-
-    def _belief(self) -> tuple[Array, Array]:
-        """The mean of the answers' subjects and a root of their covariance, given the records."""
-        first, root = len(self.rows.action), self.now.root_precision.copy()
-        root[first:] = 1
-        design = weighted_design(self.rows, self.terms, self.now.response, root)
-        table, _ = bordered_precision(np.ascontiguousarray(design[:, :first]), self.terms)
-        linear.add_prior(table, self.now.log_scale, len(self.rows.linear_design))
-        factor, subjects = np.linalg.cholesky(table), design[:-1, first:].astype(float, order="C")
-        solve_triangular(factor, subjects, False)
-        return factor[-1, :-1] @ subjects, subjects.T

@@ -1,15 +1,20 @@
 """Draws of f from several chains, packed so that they can be evaluated anywhere."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from dmal_utils.model import linear
 from dmal_utils.model.chain import State
 from dmal_utils.model.columns import Columns
+from dmal_utils.model.experts.answers import Subjects
 from dmal_utils.model.gibbs import DRAWS_PER_STATE
 from dmal_utils.model.terms import add_terms, row_loadings
 from dmal_utils.questions import Array
+
+_THINNING = 5
 
 
 class Draws:
@@ -28,6 +33,20 @@ class Draws:
 
     def __len__(self) -> int:
         return len(self._slopes)
+
+    @cached_property
+    def thinned(self) -> Self:
+        return type(self)(self.states[::_THINNING], self._knots)
+
+    @cached_property
+    def noise_variance(self) -> Array:
+        """The records' noise under each action, on average."""
+        return np.mean([state.noise_variance for state in self.states], axis=0)
+
+    def parts(self, subjects: Subjects) -> tuple[Columns, Columns]:
+        """start·f and change·f."""
+        columns = subjects.columns.T
+        return self.at(columns, subjects.start), self.at(columns, subjects.change)
 
     def at(self, columns: Columns, contrast: Array) -> Columns:
         """`contrast`·f at each row: (draws, rows)."""

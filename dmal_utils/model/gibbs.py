@@ -26,7 +26,7 @@ _JITTER = 2e-3
 
 
 class Rows(NamedTuple):
-    """The records and then the answers. `action` and `outcome` cover the records alone."""
+    """The records and then any measurements. `action` and `outcome` cover the records alone."""
 
     columns: Columns
     knots: Array

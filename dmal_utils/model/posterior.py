@@ -1,27 +1,28 @@
-"""The default model's posterior: weighted draws of f, which an answer reweights."""
+"""The default model's posterior: draws of f given the records, which the answers then move."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri
 
 from dmal_utils.inference.gaussian import GaussianPosterior, Joint
 from dmal_utils.inference.posterior import Effect
-from dmal_utils.model import expert
-from dmal_utils.model.chain import Data
-from dmal_utils.model.columns import Columns, Encoder, possible_knots
+from dmal_utils.inference.weights import Moments, moments, p_positive
+from dmal_utils.model import measurements
 from dmal_utils.model.draws import Draws
-from dmal_utils.model.expert import Answers
+from dmal_utils.model.experts.answers import Answers
+from dmal_utils.model.experts.update import Update, Values
 from dmal_utils.model.gibbs import DRAWS_PER_STATE
 from dmal_utils.model.sampler import CHAINS, Schedule, blas, sample
+from dmal_utils.model.scale import Scale
 from dmal_utils.questions import Array, Questions, Records, comparisons
 
-FEWEST_EFFECTIVE_DRAWS = 400
 _BLOCK = 512  # rows evaluated at once
-_NOVELTY_SD = 0.7
+_NOVELTY_SD = 0.7  # of the unknown part of an effect, per standard deviation outside the records
 
 
 def fit(
@@ -29,6 +30,7 @@ def fit(
     *,
     binary: bool = False,
     categorical: ArrayLike | None = None,
+    trusted: Collection[str] = (),
     seed: int = 0,
     effort: int = 1,
     progress: bool = False,
@@ -36,76 +38,58 @@ def fit(
     """The posterior given the records alone.
 
     A `binary` outcome is 0 or 1. `categorical` marks the covariates that hold codes of levels.
-    `effort` multiplies the length of the chains.
+    `trusted` names the experts that are measurements or simulators. `effort` multiplies the length
+    of the chains.
     """
-    if not (np.isfinite(records.x).all() and np.isfinite(records.outcome).all()):
-        raise ValueError("The covariates and outcomes must be finite numbers.")
-    if binary and not np.isin(records.outcome, (0, 1)).all():
-        raise ValueError("A binary outcome must be 0 or 1.")
     mask = np.zeros(records.x.shape[1]) if categorical is None else np.asarray(categorical)
-    encoder = Encoder.of(records, mask.astype(bool))
-    columns = encoder.columns(records.x)
-    centre, unit = (0.5, 0.5) if binary else (records.outcome.mean(), records.outcome.std() or 1.0)
-    outcome = (records.outcome.astype(float) - centre) / unit
-    data = Data(
-        columns, possible_knots(columns), records.action.astype(np.intp), outcome, bool(binary)
-    )
+    scale = Scale.of(records, binary=bool(binary), categorical=mask.astype(bool))
+    data = scale.data()
     seeds, schedule = np.random.SeedSequence(seed), Schedule.afresh(data, effort)
     draws = sample(data, [None] * CHAINS, schedule, seeds, progress=progress)
-    return SampledPosterior(records, encoder, centre, unit, data, seed, effort, draws)
+    none = scale.answers(comparisons(records.x[:0]), np.empty(0))
+    return SampledPosterior(scale, frozenset(trusted), seed, effort, draws, draws, none)
 
 
 @dataclass(frozen=True, eq=False)
 class SampledPosterior(GaussianPosterior):
     """Decisions count the draws. Questions are scored on a Gaussian with the draws' moments.
 
-    `sampled` is the log-likelihood (expert types, draws) of the answers that the chains saw, and
-    `later` is that of the answers since.
+    `answers` holds all that was `told`, in that order. The chains behind `draws` saw the records,
+    and the answers at the positions `measured`. The other answers move those draws.
     """
 
-    records: Records
-    encoder: Encoder
-    centre: float
-    unit: float
-    data: Data
+    scale: Scale
+    trusted: frozenset[str]
     seed: int
     effort: int
+    from_records: Draws
     draws: Draws
-    sampled: Array | float = 0.0
-    later: Array | float = 0.0
+    answers: Answers
+    told: tuple[tuple[Questions, Array], ...] = ()
+    measured: tuple[int, ...] = ()
+
+    @property
+    def records(self) -> Records:
+        return self.scale.records
 
     @cached_property
-    def _chances(self) -> tuple[Array, Array]:
-        """The posterior over the draws, and over the expert's types."""
-        if not self.data.answers:
-            return np.full(len(self.draws), 1 / len(self.draws)), np.exp(expert.LOG_PRIOR)
-        before = expert.LOG_PRIOR[:, None] + self.sampled
-        before = before - before.max(axis=0)
-        both = before + self.later
-        both = np.exp(both - both.max()) / np.exp(before).sum(axis=0)
-        return both.sum(axis=0) / both.sum(), both.sum(axis=1) / both.sum()
-
-    @property
-    def weights(self) -> Array:
-        return self._chances[0]
-
-    @property
-    def effective_draws(self) -> float:
-        return float(1 / (self.weights @ self.weights))
+    def experts(self) -> Update:
+        """What all the answers say about those who gave them."""
+        return self.weighed(self.answers) if self.measured else self._update
 
     @property
     def expert_noise(self) -> float:
-        """The typical error of an answer: in the outcome's units, or probits if that is binary."""
-        return self._scale * float(np.exp(self._chances[1] @ np.log(expert.NOISE)))
+        """The unnamed expert's noise: in the outcome's units, or probits if that is binary."""
+        return self.experts.noise("") * self.scale.effect_unit
 
-    @property
-    def _scale(self) -> float:
-        return 1.0 if self.data.binary else self.unit
+    @cached_property
+    def rough(self) -> Self:
+        """The same with a fraction of the draws, for a first look at many candidates."""
+        return replace(self, draws=self.draws.thinned)
 
     def effect(self, targets: Array) -> Effect:
-        blocks = [targets[start : start + _BLOCK] for start in range(0, len(targets), _BLOCK)]
         with blas().limit(limits=1):
-            return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, blocks)]))
+            return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, in_blocks(targets))]))
 
     def chains(self, targets: Array) -> Array:
         """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
@@ -113,115 +97,116 @@ class SampledPosterior(GaussianPosterior):
         return values.reshape(CHAINS, -1, len(targets)).astype(float)
 
     def joint(self, candidates: Questions, about: Questions) -> Joint:
-        """On the standardised scale, or the probit scale for a binary outcome."""
+        """On the model's scale, with the errors that the expert's answers share."""
         values = self._values(about)
-        mean, deviations, variance = self._moments(values)
+        mean, variance, deviations = moments(values, self._weights)
         if about.kind == "comparison":
             # So that the look-ahead starts from the Type S error that `effect` reports.
-            mean = np.sqrt(variance) * ndtri(self._p_positive(values))
-        weighted = deviations * self.weights.astype(np.float32)[:, None]
-        parts = [np.empty((0, 2 + len(about)))]
-        for start in range(0, len(candidates), _BLOCK):
-            block = self._moments(self._drawn(candidates[start : start + _BLOCK]))
-            parts.append(np.column_stack([block[0], block[2], block[1].T @ weighted]))
-        stacked = np.vstack(parts)
-        return Joint(
-            stacked[:, 0],
-            stacked[:, 1] + (self.expert_noise / self._scale) ** 2,
-            mean,
-            variance,
-            stacked[:, 2:],
-            yes_no=candidates.kind == "comparison",
+            mean = np.sqrt(variance) * ndtri(p_positive(values, self._weights))
+        parts = []
+        for block in in_blocks(np.arange(len(candidates))):
+            answer, noise, heeded = self._answer(candidates[block])
+            covariance = np.sqrt(heeded) / len(values) * (answer.deviations.T @ deviations)
+            parts.append(np.column_stack([answer.mean, answer.variance + noise**2, covariance]))
+        stacked = np.vstack([np.empty((0, 2 + len(about))), *parts])
+        yes_no = candidates.kind == "comparison" or (
+            candidates.kind == "record" and self.scale.binary
         )
+        return Joint(stacked[:, 0], stacked[:, 1], mean, variance, stacked[:, 2:], yes_no)
 
     def answer_covariance(self, first: Questions, second: Questions) -> Array:
-        return self.joint(first, second).covariance
+        one, _, heeded = self._answer(first)
+        other = one if second is first else self._answer(second)[0]
+        return heeded / len(self.draws) * (one.deviations.T @ other.deviations).astype(float)
 
-    def update(self, questions: Questions, answers: Array) -> Self:
-        """Reweight the draws, and sample again once too few of them count."""
-        if not len(questions):
-            return self
-        new = self._standardised(questions, np.asarray(answers, dtype=float))
-        known = self.data.answers + new if self.data.answers else new
-        later = self.later + new.log_likelihood(self._subjects(self.draws, new))
-        reweighted = replace(self, data=replace(self.data, answers=known), later=later)
-        if reweighted.effective_draws >= FEWEST_EFFECTIVE_DRAWS:
-            return reweighted
-        seeds = np.random.SeedSequence([self.seed, len(known)])
-        # Evenly spaced picks keep as many of the old chains alive as their weights allow.
-        shares = (np.arange(CHAINS) + np.random.default_rng(seeds).uniform()) / CHAINS
-        picked = np.searchsorted(np.cumsum(reweighted.weights)[:-1], shares)
-        starts = [(self.draws.states[k // DRAWS_PER_STATE], k % DRAWS_PER_STATE) for k in picked]
-        near = reweighted.effective_draws >= FEWEST_EFFECTIVE_DRAWS / 20
-        schedule = (
-            Schedule.resumed(self.effort) if near else Schedule.afresh(self.data, self.effort)
-        )
-        draws = sample(reweighted.data, starts, schedule, seeds)
-        sampled = known.log_likelihood(self._subjects(draws, known))
-        return replace(reweighted, draws=draws, sampled=sampled, later=0.0)
+    def update(self, questions: Questions, answers: Array) -> "SampledPosterior":
+        """`answers` is (C,), or (C, 2) for ranges.
 
-    @staticmethod
-    def _subjects(draws: Draws, answers: Answers) -> Array:
-        return draws.at(answers.columns.T, answers.contrast).astype(float)
-
-    def _standardised(self, questions: Questions, answers: Array) -> Answers:
-        comparison, binary = questions.kind == "comparison", self.data.binary
-        sign_only = np.isin(answers, (0, 1)) & (comparison or binary)
+        For a binary outcome, a plain 0 or 1 is an outcome. Anything else is a probability, so
+        certainty is the range (1, 1).
+        """
+        given = np.asarray(answers, dtype=float)
+        new = self.scale.answers(questions, given)
         if questions.kind == "record":
-            raise ValueError("To add a record, fit again.")
-        if not np.isfinite(answers).all():
-            raise ValueError("An answer must be a finite number.")
-        if comparison and not sign_only.all():
-            raise ValueError("The answer to a comparison must be 0 or 1.")
-        if binary and ((answers < 0) | (answers > 1)).any():
-            raise ValueError("An answer about a binary outcome must lie from 0 to 1.")
-        value = (
-            ndtri(answers.clip(1e-3, 1 - 1e-3)) if binary else (answers - self.centre) / self.unit
-        )
-        # A question about a unit that is not on record has nothing to anchor on.
-        row = questions.unit.clip(0, len(self.records) - 1)
-        on_record = (self.records.x[row] == questions.x).all(axis=1)
-        taken = questions.contrast[np.arange(len(row)), self.records.action[row]]
-        anchor = on_record * (taken / 2 if comparison else self.data.outcome[row])
-        return Answers(
-            self.encoder.columns(questions.x).T,
-            questions.contrast,
-            np.where(sign_only, 2 * answers - 1, value.clip(-1e3, 1e3)),
-            sign_only,
-            anchor,
-            (sign_only & (not comparison)).astype(float),
-        )
+            return self._refitted(self.records.extended(questions, given))
+        known = replace(self, answers=self.answers + new, told=(*self.told, (questions, given)))
+        return known._with_measurements()
 
-    def _drawn(self, questions: Questions) -> Columns:
-        return self.draws.at(self.encoder.columns(questions.x), questions.contrast)
+    def weighed(self, answers: Answers) -> Update:
+        """These answers, set against the records alone."""
+        parts = self.from_records.parts(answers)
+        return Update(answers, *parts, trusted=self.trusted, seed=self.seed)
 
-    def _values(self, questions: Questions) -> Columns:
-        """The subjects (draws, questions), with an unknown effect outside the records."""
-        values = self._drawn(questions)
-        novelty = self.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
-        if novelty.any():
-            unknown = np.random.default_rng(self.seed).standard_normal(len(values) // 2)
-            unknown = _NOVELTY_SD * np.concatenate([unknown, -unknown])
-            values[:, novelty != 0] += np.outer(unknown, novelty[novelty != 0])
-        return values
+    def beyond_records(self, questions: Questions) -> Values | float:
+        """Draws of the part of an effect that is unknown because it lies outside the records."""
+        novelty = self.scale.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
+        if not novelty.any():
+            return 0.0
+        half = np.random.default_rng(self.seed).standard_normal(len(self.draws) // 2)
+        return np.outer(_NOVELTY_SD * np.concatenate([half, -half]), novelty).astype(np.float32)
+
+    @cached_property
+    def _update(self) -> Update:
+        rest = self.answers[np.setdiff1d(np.arange(len(self.answers)), self.measured)]
+        return Update(rest, *self.draws.parts(rest), trusted=self.trusted, seed=self.seed)
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.full(len(self.draws), 1 / len(self.draws))
+
+    def _with_measurements(self) -> Self:
+        exact = np.isin(self.answers.expert, list(self.trusted)) & (self.answers.side == 0)
+        if (new := exact.sum() - len(self.measured)) < measurements.AT_ONCE:
+            return self
+        values = self.weighed(self.answers[exact])
+        draws = measurements.resampled(
+            self.scale.data(), self.draws, values, new=new, effort=self.effort
+        )
+        return replace(self, draws=draws, measured=tuple(np.flatnonzero(exact)))
+
+    def _refitted(self, records: Records) -> "SampledPosterior":
+        posterior = fit(
+            records,
+            binary=self.scale.binary,
+            categorical=self.scale.categorical,
+            trusted=self.trusted,
+            seed=self.seed,
+            effort=self.effort,
+        )
+        for questions, given in self.told:
+            posterior = posterior.update(questions, given)
+        return posterior
+
+    def _answer(self, questions: Questions) -> tuple[Moments, Array | float, float]:
+        """The answers without their noise, the sd of that, and the chance that one is no slip."""
+        if questions.kind == "record":
+            noise = np.sqrt(self.draws.noise_variance[questions.action])
+            return moments(self._moved(questions.x, questions.contrast), self._weights), noise, 1.0
+        subjects = self.scale.subjects(questions)
+        expert, update = questions.expert, self._update
+        perceived = update.perceived(expert, subjects, *self.draws.parts(subjects))
+        known = self.experts if self.measured and expert in self.trusted else update
+        return moments(perceived, self._weights), known.noise(expert), 1 - known.slip_rate(expert)
+
+    def _moved(self, x: Array, contrast: Array) -> Values:
+        return self._update.moved(self.draws.at(self.scale.encoder.columns(x), contrast))
+
+    def _values(self, questions: Questions) -> Values:
+        """Draws of what the questions are about: (draws, questions)."""
+        return self._moved(questions.x, questions.contrast) + self.beyond_records(questions)
 
     def _summary(self, targets: Array) -> Array:
-        effects = comparisons(targets)
-        values = self._values(effects)
-        p_positive = self._p_positive(values)
-        if self.data.binary:
-            middle = self.draws.at(self.encoder.columns(targets), np.full((len(targets), 2), 0.5))
-            values = ndtr(middle + values / 2) - ndtr(middle - values / 2)
-        mean, _, variance = self._moments(values)
-        return np.array([self._scale * mean, self._scale * np.sqrt(variance), p_positive])
+        """The mean and sd of each effect in the outcome's units, and P(τ > 0)."""
+        effects: NDArray = self._values(comparisons(targets))
+        scale = self.scale
+        chance = p_positive(effects, self._weights)
+        if scale.binary:
+            middle = self._moved(targets, np.full((len(targets), 2), 0.5))
+            effects = scale.outcome(middle + effects / 2) - scale.outcome(middle - effects / 2)
+        mean, variance, _ = moments(effects, self._weights)
+        unit = scale.effect_unit
+        return np.array([unit * mean, unit * np.sqrt(variance), chance])
 
-    def _moments(self, values: Columns) -> tuple[Array, Columns, Array]:
-        weights = self.weights.astype(np.float32)
-        mean = weights @ values
-        deviations = values - mean
-        return mean.astype(float), deviations, (weights @ deviations**2).astype(float) + 1e-20
 
-    def _p_positive(self, values: Columns) -> Array:
-        floor = 0.5 / self.effective_draws
-        share = self.weights.astype(np.float32) @ (values > 0).astype(np.float32)
-        return share.astype(float).clip(floor, 1 - floor)
+def in_blocks(rows: NDArray) -> list[NDArray]:
+    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]

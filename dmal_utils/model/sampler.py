@@ -13,7 +13,7 @@ import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that lim
 from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
-from dmal_utils.model.chain import Chain, Data, Start, State
+from dmal_utils.model.chain import Chain, Data, State
 from dmal_utils.model.draws import Draws
 
 # Many short chains, because one chain tends to keep to one of several good sets of terms.
@@ -48,7 +48,7 @@ class Schedule:
 
 def sample(
     data: Data,
-    starts: Sequence[Start],
+    starts: Sequence[State | None],
     schedule: Schedule,
     seed: np.random.SeedSequence,
     *,
@@ -67,7 +67,7 @@ def sample(
     # As many threads as BLAS is allowed, so that a worker which is held to one stays with one.
     threads = min([os.cpu_count() or 1, *(library["num_threads"] for library in blas().info())])
 
-    def run(start: Start, seed: np.random.SeedSequence) -> list[State]:
+    def run(start: State | None, seed: np.random.SeedSequence) -> list[State]:
         chain, kept = Chain(data, start, np.random.default_rng(seed)), []
         for step in range(steps):
             if stop.is_set():

@@ -1,28 +1,43 @@
 """The posterior that goes with a list of answers, computed only when it is needed."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import SampledPosterior, fit
+from dmal_utils.model.assessment import on_their_own
 from dmal_utils.questions import Array, Questions
-from dmal_utils.study.answers.answer import KINDS, Answer
+from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.checks.overlap import Overlap
 from dmal_utils.study.reading.cohort import Cohort, Targets
+from dmal_utils.study.reading.labels import fold
 
 _REMEMBERED = 4
+
+
+def source(expert: str) -> str:
+    """What the model calls an expert, however the name was typed."""
+    return fold(expert)
+
+
+def ends_of(answer: Answer) -> tuple[float | None, float | None]:
+    """An answer as a range."""
+    return answer.value, answer.value if answer.upper is None else answer.upper
 
 
 class Beliefs:
     def __init__(
         self, cohort: Cohort, *, seed: int, effort: int, progress: bool, trusted: Collection[str]
     ) -> None:
-        self.trusted = frozenset(trusted)
         self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
-        self._recent: list[tuple[list[Answer], SampledPosterior]] = []
+        self.trusted = frozenset(map(source, trusted))
+        self._recent: list[tuple[list[Answer], list[Answer], SampledPosterior]] = []
         self._effects: list[tuple[SampledPosterior, Array, Effect]] = []
+        self._supports: list[tuple[Array, NDArray[np.bool_]]] = []
 
     @cached_property
     def from_records(self) -> SampledPosterior:
@@ -30,19 +45,18 @@ class Beliefs:
             self.cohort.records,
             binary=self.cohort.outcome.pair is not None,
             categorical=self.cohort.covariates.categorical,
+            trusted=self.trusted,
             seed=self.seed,
             effort=self._effort,
             progress=self._progress,
         )
 
+    @cached_property
+    def overlap(self) -> Overlap:
+        return Overlap(self.cohort.records, self.cohort.covariates.categorical)
+
     def given(self, answers: list[Answer]) -> SampledPosterior:
-        """Built on the recent posterior that lacks the fewest of `answers`."""
-        starts = [each for each in self._recent if each[0] == answers[: len(each[0])]]
-        known, posterior = max([([], self.from_records), *starts], key=lambda each: len(each[0]))
-        if len(known) < len(answers):
-            posterior = self._updated(posterior, answers[len(known) :])
-            self._recent = [*self._recent, (answers, posterior)][-_REMEMBERED:]
-        return posterior
+        return self._given(answers)[1]
 
     def along(self, answers: list[Answer], steps: Iterable[int]) -> Iterator[SampledPosterior]:
         """The posterior after each rising number of answers. The last is the one in use."""
@@ -51,35 +65,8 @@ class Beliefs:
             if step == len(answers):
                 yield self.given(answers)
             else:
-                yield (posterior := self._updated(posterior, answers[done:step]))
+                yield (posterior := self._updated(posterior, answers[done:step])[1])
             done = step
-
-    def _updated(self, posterior: SampledPosterior, answers: Sequence[Answer]) -> SampledPosterior:
-        cohort = self.cohort
-        for kind in KINDS:
-            if given := [
-                answer for answer in answers if answer.kind == kind and answer.value is not None
-            ]:
-                places = cohort.places[[answer.row for answer in given]]
-                actions = np.array([answer.action for answer in given])
-                values = np.array([answer.value for answer in given])
-                if kind == "outcome":
-                    values = cohort.outcome.for_model(values)
-                questions = Questions(places, cohort.records.x[places], actions, kind)
-                posterior = posterior.update(questions, values)
-        return posterior
-
-    @cached_property
-    def overlap(self) -> Overlap:
-        return Overlap(self.cohort.records, self.cohort.covariates.categorical)
-
-    def unsupported(self, targets: Targets) -> np.ndarray:
-        everyone = targets is self.cohort.everyone
-        return self._unsupported_records if everyone else self.overlap.unsupported(targets.x)
-
-    @cached_property
-    def _unsupported_records(self) -> np.ndarray:
-        return self.overlap.unsupported(self.cohort.everyone.x)
 
     def effect(self, posterior: SampledPosterior, x: Array) -> Effect:
         """Remembered, because deciding, suggesting and plotting all start from it."""
@@ -89,3 +76,65 @@ class Beliefs:
         effect = posterior.effect(x)
         self._effects = [*self._effects, (posterior, x, effect)][-_REMEMBERED:]
         return effect
+
+    def slips(self, answers: list[Answer]) -> list[Answer]:
+        """Those that are more probably slips than not."""
+        told, posterior = self._given(answers)
+        chances = dict(zip(told, posterior.experts.slip_chances, strict=True))
+        return [answer for answer in answers if chances.get(answer, 0) > 0.5]
+
+    def unsupported(self, targets: Targets) -> NDArray[np.bool_]:
+        for at, flags in self._supports:
+            if np.array_equal(at, targets.x):
+                return flags
+        flags = self.overlap.unsupported(targets.x)
+        self._supports = [*self._supports, (targets.x, flags)][-_REMEMBERED:]
+        return flags
+
+    def settled(
+        self, answers: list[Answer], targets: Targets, tolerance: float
+    ) -> NDArray[np.bool_]:
+        """The unsupported targets whose decision rests on the experts, and can.
+
+        It is within the tolerance, and the answers about unsupported units would make it so alone.
+        """
+        told, posterior = self._given(answers)
+        effect = self.effect(posterior, targets.x)
+        settled = self.unsupported(targets) & (effect.type_s <= tolerance)
+        if told and settled.any():
+            in_gap = self.overlap.unsupported(self.cohort.everyone.x[[each.row for each in told]])
+            if in_gap.any():
+                chance = on_their_own(posterior, in_gap, targets.x[settled])
+                settled[settled] = np.abs(chance - effect.action[settled]) <= tolerance
+                return settled
+        return np.zeros_like(settled)
+
+    def _given(self, answers: list[Answer]) -> tuple[list[Answer], SampledPosterior]:
+        """The answers in the posterior's order, and that, built on the nearest recent one."""
+        starts = [each for each in self._recent if each[0] == answers[: len(each[0])]]
+        known, told, posterior = max(
+            [([], [], self.from_records), *starts], key=lambda each: len(each[0])
+        )
+        if len(known) < len(answers):
+            new, posterior = self._updated(posterior, answers[len(known) :])
+            told = [*told, *new]
+            self._recent = [*self._recent, (answers, told, posterior)][-_REMEMBERED:]
+        return told, posterior
+
+    def _updated(
+        self, posterior: SampledPosterior, answers: Sequence[Answer]
+    ) -> tuple[list[Answer], SampledPosterior]:
+        cohort, groups = self.cohort, defaultdict(list)
+        for answer in answers:
+            if answer.value is not None:
+                groups[source(answer.expert), answer.kind, answer.is_label].append(answer)
+        for (expert, kind, is_label), group in groups.items():
+            places = cohort.places[[answer.row for answer in group]]
+            actions = np.array([answer.action for answer in group])
+            ranges = np.array([ends_of(answer) for answer in group])
+            if kind == "outcome":
+                ranges = cohort.outcome.for_model(ranges)
+            questions = Questions(places, cohort.records.x[places], actions, kind, expert)
+            yes_or_no = is_label or kind == "comparison"
+            posterior = posterior.update(questions, ranges[:, 0] if yes_or_no else ranges)
+        return [answer for group in groups.values() for answer in group], posterior

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from dmal_utils.criteria import Criterion
-from dmal_utils.inference.batch import Batch, Batchable
+from dmal_utils.inference.batch import Batch
 from dmal_utils.loop import best, scores
+from dmal_utils.model import SampledPosterior
 from dmal_utils.questions import Array, Indices, Questions
 
 MOST_TARGETS = 200  # scored exactly; more are represented by a weighted sample
 SHORTLIST = 800
+_SHORTLIST_TARGETS = 40
 _BLOCK = 4_096
 
 
@@ -24,15 +26,15 @@ class Focus:
     weights: Array
 
     @classmethod
-    def on(cls, x: Array, type_s: Array) -> Self:
+    def on(cls, x: Array, type_s: Array, most: int) -> Self:
         """Evenly spaced along the targets' summed error, so a doubtful one is more often taken."""
-        if len(x) <= MOST_TARGETS:
+        if len(x) <= most:
             return cls(x[np.lexsort(x.T)], np.ones(len(x)))
         order = np.lexsort((*x.T, type_s.round(4)))
         summed = np.cumsum(type_s[order])
-        spots = (np.arange(MOST_TARGETS) + 0.5) * summed[-1] / MOST_TARGETS
+        spots = (np.arange(most) + 0.5) * summed[-1] / most
         taken, times = np.unique_counts(order[np.searchsorted(summed, spots)])
-        weights = times / MOST_TARGETS * type_s.mean() / type_s[taken]
+        weights = times / most * type_s.mean() / type_s[taken]
         return cls(x[taken], weights * len(taken))
 
 
@@ -46,18 +48,20 @@ class Pick:
 
 
 def picks(
-    posterior: Batchable,
+    posterior: SampledPosterior,
     candidates: Questions,
-    focus: Focus,
+    targets: Array,
+    type_s: Array,
     *,
     criterion: Criterion,
     costs: Array,
     rng: np.random.Generator,
 ) -> Iterator[Pick]:
     """Questions in order of what each adds to the score of those before it, per unit of cost."""
-    kept = np.arange(len(candidates))
+    kept, focus = np.arange(len(candidates)), Focus.on(targets, type_s, MOST_TARGETS)
     if len(kept) > SHORTLIST:
-        kept = _shortlist(_alone(posterior, candidates, focus, criterion) / costs, rng)
+        few = Focus.on(targets, type_s, _SHORTLIST_TARGETS)
+        kept = _shortlist(_alone(posterior.rough, candidates, few, criterion) / costs, rng)
     batch, score_so_far = Batch(posterior, candidates[kept], focus.weights), 0.0
     left = np.arange(len(kept))
     while len(left):
@@ -70,7 +74,7 @@ def picks(
 
 
 def _alone(
-    posterior: Batchable, candidates: Questions, focus: Focus, criterion: Criterion
+    posterior: SampledPosterior, candidates: Questions, focus: Focus, criterion: Criterion
 ) -> Array:
     blocks = (candidates[start : start + _BLOCK] for start in range(0, len(candidates), _BLOCK))
     batches = (Batch(posterior, block, focus.weights) for block in blocks)

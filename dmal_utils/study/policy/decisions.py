@@ -5,13 +5,14 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from dmal_utils.study import wording
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.beliefs import Beliefs
 from dmal_utils.study.errors import InputError, count
+from dmal_utils.study.policy.experts import slip_notes
 from dmal_utils.study.reading.cohort import Targets
 
-STATUSES = ("clear", "doubtful", "unsupported")
+STATUSES = ("clear", "expert", "doubtful", "unsupported")
+TOLERANCE = 0.05
 _HISTORY_STEPS = 11
 
 
@@ -23,9 +24,10 @@ def decisions(
     cohort = beliefs.cohort
     labels = pd.Index(cohort.actions.labels)
     effect = beliefs.effect(beliefs.given(answers), targets.x)
+    settled = beliefs.settled(answers, targets, tolerance)
     status = np.select(
-        [beliefs.unsupported(targets), effect.type_s > tolerance],
-        ["unsupported", "doubtful"],
+        [settled, beliefs.unsupported(targets), effect.type_s > tolerance],
+        ["expert", "unsupported", "doubtful"],
         "clear",
     )
     columns = {
@@ -35,14 +37,19 @@ def decisions(
         "type_s": effect.type_s,
         "status": status,
     }
-    tally = ", ".join(f"{(status == name).sum():,} {name}" for name in STATUSES)
+    tally = ", ".join(
+        f"{(status == name).sum():,} {'resting on the expert' if name == 'expert' else name}"
+        for name in STATUSES
+        if name != "expert" or settled.any()
+    )
     notes = [f"{count(len(status), 'decision')}: {tally}."]
     if answers:
         before = beliefs.effect(beliefs.from_records, targets.x)
         columns |= {"records_action": labels[before.action], "records_type_s": before.type_s}
         changed = count((before.action != effect.action).sum(), "decision")
         notes.append(f"{count(len(answers), 'answer')} from the expert changed {changed}.")
-    notes += [wording.effect(cohort), _meaning(tolerance), wording.ASSUMPTION, *targets.notes]
+        notes += slip_notes(beliefs, beliefs.slips(answers))
+    notes += [_meaning(tolerance), *targets.notes]
     table = pd.DataFrame(columns, index=targets.index)
     table.attrs["notes"] = notes
     return table
@@ -66,5 +73,5 @@ def _meaning(tolerance: float) -> str:
     return (
         "type_s is the chance that the action is the worse one on average for such a unit. "
         f"Up to {tolerance:g} is clear, unless similar units hardly ever got one of the actions: "
-        "that is unsupported."
+        "that is unsupported, or expert where the answers have settled it."
     )

@@ -1,6 +1,7 @@
 """The table of questions to ask next, and the reason why it ends."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any
@@ -10,11 +11,11 @@ import pandas as pd
 
 from dmal_utils.criteria import CRITERIA, Criterion
 from dmal_utils.study.answers.answer import KINDS, Answer
-from dmal_utils.study.beliefs import Beliefs
+from dmal_utils.study.beliefs import Beliefs, source
 from dmal_utils.study.errors import MOST_QUESTIONS, InputError, count, listing
-from dmal_utils.study.policy.batches import Focus, Pick, picks
+from dmal_utils.study.policy.batches import Pick, picks
 from dmal_utils.study.policy.candidates import Costs, open_questions
-from dmal_utils.study.policy.decisions import check_tolerance
+from dmal_utils.study.policy.decisions import TOLERANCE, check_tolerance
 from dmal_utils.study.reading.cohort import Targets
 
 LEAST_HELP = 0.001  # wrong decisions that the best `LOOK_AHEAD` questions are expected to prevent
@@ -42,19 +43,20 @@ def suggestions(
     if tolerance is not None:
         check_tolerance(tolerance)
     cohort, score = beliefs.cohort, _named(criterion)
-    own = [answer for answer in answers if answer.expert == expert]
+    own = [answer for answer in answers if source(answer.expert) == source(expert)]
     candidates, prices = open_questions(cohort, kind, own, exclude, costs)
+    candidates = replace(candidates, expert=source(expert))
     posterior = beliefs.given(answers)
     type_s = beliefs.effect(posterior, targets.x).type_s
     rng = np.random.default_rng([beliefs.seed, len(answers)])
-    focus = Focus.on(targets.x, type_s)
-    stream = picks(posterior, candidates, focus, criterion=score, costs=prices, rng=rng)
+    stream = picks(posterior, candidates, targets.x, type_s, criterion=score, costs=prices, rng=rng)
     taken, reason = _take(stream, n, type_s, tolerance)
     now = f"The mean type_s of {count(len(type_s), 'target')} is now {type_s.mean():.3f}."
     notes = [now, reason] if reason else [now]
-    if unsupported := beliefs.unsupported(targets).sum():
+    settled = beliefs.settled(answers, targets, tolerance or TOLERANCE)
+    if unsupported := (beliefs.unsupported(targets) & ~settled).sum():
         notes.append(
-            f"Not safe, whatever their type_s: {count(unsupported, 'unsupported target')}."
+            f"Not safe until answers settle them: {count(unsupported, 'unsupported target')}."
         )
     chosen = candidates[np.array([pick.position for pick in taken], np.intp)]
     units = cohort.units[cohort.rows[chosen.unit]].to_flat_index()

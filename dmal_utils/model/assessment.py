@@ -1,0 +1,69 @@
+"""What the answers show about each expert, and what they show without the records' help."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dmal_utils.inference.weights import p_positive
+from dmal_utils.model.experts.traits import NOISE, SIGNAL
+from dmal_utils.model.experts.update import Update, Values
+from dmal_utils.model.posterior import SampledPosterior, in_blocks
+from dmal_utils.questions import Array, Questions, comparisons
+
+_UNITS = 100  # of each action, on which an expert is assessed
+
+
+class Assessment(NamedTuple):
+    """Draws (S,) of how an expert would answer about the records, in the outcome's units.
+
+    `error` is the root mean square error. `lean` is how far the effect of action 1 is overrated.
+    `signal` is the share of the true effect that is seen.
+    """
+
+    error: Array
+    lean: Array
+    signal: Array
+
+
+def assess(posterior: SampledPosterior, expert: str) -> Assessment:
+    records, scale, update = posterior.records, posterior.scale, posterior.experts
+    rng = np.random.default_rng(posterior.seed)
+    traits, errors = update.traits(expert), []
+    for asked in (0, 1):
+        units = rng.permutation(np.flatnonzero(records.action != asked))[:_UNITS]
+        subjects = scale.subjects(Questions(units, records.x[units], np.full(len(units), asked)))
+        start, change = posterior.from_records.parts(subjects)
+        perceived = update.perceived(expert, subjects, start, change)
+        said = perceived + traits[:, [NOISE]] * rng.standard_normal(perceived.shape)
+        errors.append(scale.outcome(said) - scale.outcome(update.moved(start + change)))
+    control, treated = (each.mean(axis=1) for each in errors)
+    error = np.sqrt((np.hstack(errors) ** 2).mean(axis=1))
+    return Assessment(error, (treated - control) / 2, traits[:, SIGNAL])
+
+
+def on_their_own(posterior: SampledPosterior, counted: NDArray[np.bool_], targets: Array) -> Array:
+    """P(τ > 0) by the `counted` answers, once the records no longer say which action is better.
+
+    Each effect gets a prior that is centred on 0, and as wide as the records say that the effect
+    is large. The records still say which effects go together, and what happened under the action
+    taken. So an answer counts only for targets that are like its unit.
+    """
+    answers, draws = posterior.answers[counted], posterior.from_records
+    start, change = draws.parts(answers)
+    update = Update(
+        answers, start, _unsigned(change), trusted=posterior.trusted, seed=posterior.seed
+    )
+    chances = []
+    for block in in_blocks(targets):
+        effects = comparisons(block)
+        values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
+        moved = update.moved(_unsigned(values + posterior.beyond_records(effects)))
+        chances.append(p_positive(moved, np.full(len(draws), 1 / len(draws))))
+    return np.concatenate(chances)
+
+
+def _unsigned(values: Values) -> Values:
+    """With mean 0, and the same correlations and mean square."""
+    deviations = values - values.mean(axis=0)
+    return deviations * np.sqrt((values**2).mean(axis=0) / (deviations**2).mean(axis=0).clip(1e-20))
