@@ -33,5 +33,6 @@ MODELS = {
     "logistic": Model(
         partial(logistic.fit, sampler="importance", draws=40_000), binary=True, sampled=True
     ),
-    "default": Model(model.fit, sampled=True),
+    # Trusted, as in the paper: an unknown person's first answer tells too little to rank surely.
+    "default": Model(partial(model.fit, trusted=[""]), sampled=True),
 }

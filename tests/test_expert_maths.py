@@ -1,4 +1,4 @@
-"""The expert model's sampler and update, against exact sums over a Gaussian f with three actions."""
+"""The expert model's sampler and update, against exact sums for a Gaussian f of three actions."""
 
 from itertools import product
 
@@ -102,7 +102,7 @@ def test_the_posterior_is_the_exact_one(value, side, monkeypatch):
     answers, f = scene(value, side)
     target = f[:, 3, 2] - f[:, 3, 1] + f[:, 0, 1]
     parts = np.vecdot(f, answers.start, dtype="f4"), np.vecdot(f, answers.change, dtype="f4")
-    found = update.Update(answers, *parts, trusted=(), seed=0)
+    found = update.Update(answers, *parts, trusted=(), seed=0, person=person)
     expected = exact(answers, f, target)
     assert abs(expected[0] - target.mean()) > 0.04, "the answers must matter"
     assert found.moved(target[:, None]).mean() == pytest.approx(expected[0], abs=0.02)
@@ -124,7 +124,9 @@ def test_with_known_traits_it_is_gaussian_conditioning_for_the_next_answer_too(m
 
     start, change = np.vecdot(f, answers.start), np.vecdot(f, answers.change)
     first, last = np.arange(3), np.array([3])
-    found = update.Update(answers[first], start[:, first], change[:, first], trusted=(), seed=0)
+    found = update.Update(
+        answers[first], start[:, first], change[:, first], trusted=(), seed=0, person=person
+    )
     draws = found.perceived("a", answers[last], start[:, last], change[:, last])
     assert draws.mean() == pytest.approx(mean[3] + gain @ (answers.value - mean)[:3], abs=0.005)
     variance = covariance[3, 3] - gain @ covariance[:3, 3] - own[NOISE] ** 2

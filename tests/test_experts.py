@@ -129,12 +129,12 @@ def test_a_wide_range_counts_for_less(posterior):
 
 @pytest.mark.parametrize("expert", ["ann", "lab"])
 @pytest.mark.parametrize(("likely", "certain"), [(0.9, 1.0), (0.1, 0.0)])
-def test_certainty_moves_the_effect_further_than_ninety_percent(likely, certain, expert, binary):
+def test_certainty_moves_the_outcome_further_than_ninety_percent(likely, certain, expert, binary):
     questions, _ = asked(binary, 15, expert)
     for row in range(len(questions)):
-        question, towards = questions[row], (2 * questions.action[row] - 1) * (2 * certain - 1)
+        question, towards = questions[row], 2 * certain - 1
         first, second = (
-            binary.update(question, np.full((1, 2), chance)).effect(question.x).mean[0]
+            binary.update(question, np.full((1, 2), chance)).joint(question, question).mean[0]
             for chance in (likely, certain)
         )
         assert towards * (second - first) > 0

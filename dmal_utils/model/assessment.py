@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.inference.weights import p_positive
-from dmal_utils.model.experts.traits import NOISE, SIGNAL
+from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, SIGNAL
 from dmal_utils.model.experts.update import Update, Values
 from dmal_utils.model.posterior import SampledPosterior, in_blocks
 from dmal_utils.questions import Array, Questions, comparisons
@@ -42,28 +42,31 @@ def assess(posterior: SampledPosterior, expert: str) -> Assessment:
     return Assessment(error, (treated - control) / 2, traits[:, SIGNAL])
 
 
-def on_their_own(posterior: SampledPosterior, counted: NDArray[np.bool_], targets: Array) -> Array:
-    """P(τ > 0) by the `counted` answers, once the records no longer say which action is better.
+def on_their_own(posterior: SampledPosterior, in_gap: NDArray[np.bool_], targets: Array) -> Array:
+    """P(τ > 0) at targets in a gap of the records, by the answers that are `in_gap` too.
 
-    Each effect gets a prior that is centred on 0, and as wide as the records say that the effect
-    is large. The records still say which effects go together, and what happened under the action
-    taken. So an answer counts only for targets that are like its unit.
+    The model's guesses about effects in the gap are set aside. Each such effect gets a prior that
+    is centred on 0, and as wide as the guess is large. The records still say which of them go
+    together, so an answer counts only for targets that are like its unit. The other answers serve
+    only to measure the experts' errors.
     """
-    answers, draws = posterior.answers[counted], posterior.from_records
+    answers, draws = posterior.answers, posterior.from_records
     start, change = draws.parts(answers)
+    change = np.where(in_gap, _set_aside(change), change)
     update = Update(
-        answers, start, _unsigned(change), trusted=posterior.trusted, seed=posterior.seed
+        answers, start, change, trusted=posterior.trusted, seed=posterior.seed, person=AT_FACE_VALUE
     )
     chances = []
     for block in in_blocks(targets):
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
-        moved = update.moved(_unsigned(values + posterior.beyond_records(effects)))
+        moved = update.moved(_set_aside(values + posterior.beyond_records(effects)))
         chances.append(p_positive(moved, np.full(len(draws), 1 / len(draws))))
     return np.concatenate(chances)
 
 
-def _unsigned(values: Values) -> Values:
-    """With mean 0, and the same correlations and mean square."""
+def _set_aside(values: Values) -> Values:
+    """With mean 0, the same mean square and correlations, and no tie to any other draws."""
     deviations = values - values.mean(axis=0)
-    return deviations * np.sqrt((values**2).mean(axis=0) / (deviations**2).mean(axis=0).clip(1e-20))
+    widening = np.sqrt((values**2).mean(axis=0) / (deviations**2).mean(axis=0).clip(1e-20))
+    return widening * np.random.default_rng(0).permutation(deviations)

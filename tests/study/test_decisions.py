@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from dmal_utils.criteria import decision_error
+from dmal_utils.criteria import CRITERIA, decision_error
 from dmal_utils.questions import Records, counterfactuals
 from dmal_utils.study import InputError, InputWarning
 from dmal_utils.study.checks.overlap import Overlap
@@ -53,7 +53,7 @@ def test_binary_outcomes(labels, better, rises, good_answer, clinic, make, cases
 @pytest.mark.parametrize("better", ["higher", "lower"])
 def test_comparisons_move_the_effect_their_way(better, clinic, make, cases):
     sign = 1 if better == "higher" else -1
-    study = make(clinic.assign(y=sign * clinic.y), better=better)
+    study = make(clinic.assign(y=sign * clinic.y), better=better, trusted=[""])
     before = study.decide(cases)
     for unit, age in clinic.query("35 < age < 65")[["id", "age"]].to_numpy():
         study.compare(unit, "drug" if age > 44 else "None")
@@ -110,6 +110,17 @@ def test_leaks_are_named(extra, warning, clinic, make):
     assert "Warning" not in str(make())
 
 
+@pytest.mark.parametrize("name", ["decision_entropy", "targeted_ig", "eig", "uncertainty"])
+def test_any_criterion_can_choose(name, fitted, cases):
+    study = fitted()
+    cohort, posterior = study.cohort, study.beliefs.from_records
+    scores = CRITERIA[name](posterior, counterfactuals(cohort.records), cohort.targets(cases).x)
+    for criterion in (name, CRITERIA[name]):
+        questions = study.suggest(cases, n=3, criterion=criterion)
+        assert questions.unit[0] == cohort.units[cohort.rows[scores.argmax()]]
+        assert questions.unit.is_unique
+
+
 def test_the_first_question_is_the_criterions_choice(fitted, cases):
     study = fitted()
     cohort, posterior = study.cohort, study.beliefs.from_records
@@ -152,8 +163,8 @@ def test_exclusions_costs_and_answers_steer_the_choice(fitted, clinic, cases):
     assert "No question remains" in repr(study.suggest(cases, exclude=clinic.id))
 
 
-def test_suggesting_stops_and_says_why(fitted, clinic, cases):
-    study = fitted()
+def test_suggesting_stops_and_says_why(make, clinic, cases):
+    study = make(trusted=[""])
     enough = study.suggest(cases.drop("middle"), n=5, tolerance=0.05)
     assert enough.empty and "No question is needed" in repr(enough)
     middle = cases.loc["middle"]
@@ -170,14 +181,15 @@ def test_suggesting_stops_and_says_why(fitted, clinic, cases):
     [
         (lambda s, unit: s.answer("nobody", "drug", 1), "Unknown unit 'nobody'"),
         (lambda s, unit: s.answer(unit, 1, 1), "1 is not a value of 'treat'"),
-        (lambda s, unit: s.answer(unit, "drug", "high"), "finite number, not 'high'"),
-        (lambda s, unit: s.answer(unit, "drug", True), "finite number, not True"),
-        (lambda s, unit: s.answer(unit, "drug", np.nan), "finite number, not nan"),
-        (lambda s, unit: s.answer(unit, "drug", "1,234"), "Write 1,2340 or 1234"),
+        (lambda s, unit: s.answer(unit, "drug", "high"), "cannot be 'high'"),
+        (lambda s, unit: s.answer(unit, "drug", True), "cannot be True"),
+        (lambda s, unit: s.answer(unit, "drug", np.nan), "cannot be nan"),
+        (lambda s, unit: s.answer(unit, "drug", "1,234"), "Write 1234 or 1,2340"),
         (lambda s, unit: s.compare(unit, "both"), "'both' is not a value"),
         (lambda s, unit: s.undo(), "no answer to undo"),
         (lambda s, unit: s.suggest(n=0), "from 1 to 200"),
         (lambda s, unit: s.suggest(kind="guess"), "'outcome' or 'comparison'"),
+        (lambda s, unit: s.suggest(criterion="best"), "a function or one of 'decision_error'"),
         (lambda s, unit: s.suggest(costs={unit: 0}), "above 0"),
         (lambda s, unit: s.suggest(exclude=["nobody"]), "Unknown unit"),
         (lambda s, unit: s.decide(tolerance=5), "between 0 and 0.5"),

@@ -11,9 +11,9 @@ from dmal_utils.model.columns import IMBALANCE_COLUMNS
 from dmal_utils.questions import Array, Questions
 
 # "100%" is judged as if it were 90%, and then counts as this many probits more: about 98%. Judged
-# at its face value it would be so surprising as to be discounted, and move the effect less than 90%.
+# at its face value it would be so surprising as to be discounted, and count for less than 90%.
 # For a common event, 90% rises until its opposite is this share of its rate in the records.
-_CERTAIN, _PAST_CERTAIN, _SHARE_OF_RATE = 0.9, 0.75, 0.2
+_CERTAIN, _PAST_CERTAIN, _SHARE_OF_RATE = 0.9, 0.75, 0.5
 _LEAST_CHANCE = 1e-4
 # A slip could be any outcome. An extreme probability is more often meant than mistyped.
 _OUTCOME_SLIP_SCALE, _PROBIT_SLIP_SD = 2.0, 0.7

@@ -36,6 +36,7 @@ _NONE = [1.0, 0, 0, 0, 0]
 PANEL = np.array(
     [_NONE, _NONE, [0.70, 0.00, 0.10, 0.17, 0.03], [0.75, 0.00, 0.10, 0.13, 0.02], _NONE, _NONE]
 )
+AT_FACE_VALUE = np.array([_NONE, *PERSON[1:]])  # a person who does see the effect
 # A measurement or a simulator: the truth and some noise, though a value can still be mistyped.
 TRUSTED = np.array([_NONE, _NONE, _NONE, _NONE, [0.5, 0.3, 0.11, 0.06, 0.03], [0.9, 0.1, 0, 0, 0]])
 

@@ -29,7 +29,10 @@ _WARM_UP, _MOVES_PER_EXPERT, _MOST_MOVES = 20, 10, 60
 
 
 class Update:
-    """`start` and `change` are the draws (S, n) of each answer's start·f and change·f."""
+    """`start` and `change` are the draws (S, n) of each answer's start·f and change·f.
+
+    `person` is the prior of every expert who is not `trusted`.
+    """
 
     def __init__(
         self,
@@ -39,11 +42,13 @@ class Update:
         *,
         trusted: Collection[str],
         seed: int,
+        person: Array = traits.PERSON,
     ) -> None:
         order = answers.canonical_order()
         self._entered = np.argsort(order)
         self._sorted, self._start, self._change = answers[order], start[:, order], change[:, order]
         self.answers, self.seed, self._trusted, self._draws = answers, seed, trusted, len(start)
+        self._person = person
         self._experts = sorted(set(answers.expert.tolist()))
         self._source = 1 + np.searchsorted(self._experts, self._sorted.expert)
         self._known_errors: dict[str, Values] = {}
@@ -176,7 +181,7 @@ class Update:
         return 1 + [*self._experts, expert].index(expert)
 
     def _prior(self, expert: str) -> Array:
-        return traits.TRUSTED if expert in self._trusted else traits.PERSON
+        return traits.TRUSTED if expert in self._trusted else self._person
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self._experts)])
