@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 from distributed import LocalCluster
 from threadpoolctl import threadpool_info
 from typer.main import get_group
@@ -51,15 +52,17 @@ def check_study_commands(rng: np.random.Generator) -> None:
     table.to_csv("records.csv", index=False)
     table.to_excel("records.xlsx", index=False)
     table.to_parquet("records.parquet")
+    pyreadstat.write_dta(table, "records.dta")
+    pyreadstat.write_sav(table, "records.sav")
     for file in sorted(Path().glob("records.*")):
         assert "score" in dmal(f"columns {file}")
 
-    study = f"{STUDY} --answers answers.csv"
-    dmal(f"suggest records.csv {study} -n {QUESTIONS} --out sheet.xlsx")
+    dmal(f"init records.csv {STUDY} --answers answers.csv")
+    dmal(f"suggest study.toml -n {QUESTIONS} --out sheet.xlsx")
     fill_in("sheet.xlsx")
-    dmal(f"answer records.csv sheet.xlsx {study}")
+    dmal("answer study.toml sheet.xlsx")
     assert Path("answers.csv").read_text(encoding="utf-8").count(str(ANSWER)) >= QUESTIONS
-    assert len(dmal(f"decide records.csv {study}").splitlines()) == 1 + ROWS
+    assert len(dmal("decide study.toml").splitlines()) == 1 + ROWS
 
 
 def check_reproduce() -> None:

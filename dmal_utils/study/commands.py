@@ -159,6 +159,18 @@ def ask(
     serve(code, port=port, browser=browser, say=typer.echo)
 
 
+@_command
+@with_study_flags
+def experts(flags: Settings) -> None:
+    """Print what the answers show of each expert as CSV."""
+    from dmal_utils.study.writing import experts_csv
+
+    _need_answers_file(flags)
+    table = _study_that_saves(flags).experts
+    typer.echo(experts_csv(table), nl=False)
+    _say(table.attrs["notes"])
+
+
 def _study(flags: Settings) -> "Study":
     from dmal_utils.study.study import Study
 

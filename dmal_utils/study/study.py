@@ -116,17 +116,17 @@ class Study:
     ) -> pd.DataFrame:
         """Each target's `action`, `effect`, `effect_sd`, `type_s` and `status`.
 
-        The status is "unsupported" where similar units hardly ever got one of the actions, else
-        "clear" if `type_s` is within the `tolerance`, else "doubtful". Once there are answers,
-        `records_action` and `records_type_s` are what the records alone say. `records_only`
-        leaves the answers out altogether.
+        Where similar units hardly ever got one of the actions, the status is "unsupported", or
+        "expert" if the answers have settled it. Elsewhere it is "clear" if `type_s` is within the
+        `tolerance`, else "doubtful". Once there are answers, `records_action` and `records_type_s`
+        are what the records alone say. `records_only` leaves the answers out altogether.
         """
         from dmal_utils.study.policy.decisions import decisions
 
         units = self.cohort.targets(targets)
         answers = [] if records_only else self.log.current()
         table = decisions(self.beliefs, answers, units, tolerance=tolerance)
-        return noted(table, [*table.attrs["notes"], *self.notes])
+        return noted(table, [*table.attrs["notes"], self.wording.effect, ASSUMPTION, *self.notes])
 
     def suggest(
         self,
@@ -192,6 +192,14 @@ class Study:
     def answers(self) -> pd.DataFrame:
         """The answers that count, oldest first. For a comparison, `action` is the better one."""
         return answers_table(self.wording, self.log.current())
+
+    @property
+    def experts(self) -> pd.DataFrame:
+        """What the answers show of each expert. The notes say where they disagree."""
+        from dmal_utils.study.policy.experts import experts
+
+        table = experts(self.beliefs, self.log.current())
+        return noted(table, table.attrs["notes"])
 
     def history(self, targets: Source | None = None) -> pd.DataFrame:
         """The targets' `mean_type_s` and `worst_type_s` after up to 11 numbers of answers."""

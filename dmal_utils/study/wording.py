@@ -137,7 +137,3 @@ def _in_words(term: Term, labels: Iterable[object]) -> tuple[str, ...]:
 
 def _either(options: Iterable[str]) -> str:
     return " or ".join(f'"{option}"' for option in options)
-
-
-def effect(cohort: Cohort) -> str:
-    return Wording(cohort).effect

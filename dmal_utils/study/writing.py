@@ -47,6 +47,15 @@ def decisions_csv(decisions: pd.DataFrame) -> str:
     return to_csv(table.reset_index(allow_duplicates=True))
 
 
+def experts_csv(experts: pd.DataFrame) -> str:
+    def cell(value: object) -> object:
+        if isinstance(value, list):
+            return ", ".join(map(text, value))
+        return float(f"{value:.4g}") if isinstance(value, float) else value
+
+    return to_csv(experts.map(cell).reset_index())
+
+
 def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Choose another name.")

@@ -92,6 +92,18 @@ def test_each_expert_has_their_own_sheet_and_answers(dmal, fitted):
         assert answers.unit.isin(units).tolist() == [asked_again] * 4
 
 
+@pytest.mark.parametrize(("name", "trusted"), [("lab", [False, True]), ("", [True, False])])
+def test_experts_prints_what_python_gives(name, trusted, dmal, fitted, clinic):
+    study = fitted(answers="a.csv", trusted=[name])
+    study.decide()  # so that the name is spelt otherwise only after the fit
+    for expert, best in [(None, "drug"), ("LAB", "None")]:
+        study.compare(clinic.id[0], best, expert=expert)
+    assert study.experts.trusted.tolist() == trusted
+    printed = read(io.StringIO(dmal("experts", f"--id id --answers a.csv --trusted={name}").stdout))
+    assert printed.expert.tolist() == ["", "LAB"] and set(printed.disagreements) == {clinic.id[0]}
+    assert printed.trusted.tolist() == list(map(str, trusted))
+
+
 def test_a_users_text_is_no_formula(dmal, clinic):
     clinic = clinic.assign(id="=" + clinic.id, ward="@" + clinic.ward + ";=1")
     clinic.replace("drug", "+drug").to_csv("r.csv", index=False)
