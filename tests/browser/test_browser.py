@@ -72,14 +72,15 @@ def test_the_saved_notebook_holds_nothing_from_the_records(page, serve, folder):
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
 
     command(page, "notebook:run-all-cells")
-    expect(page.get_by_text(re.compile("^Wrote output"))).to_be_visible()
+    expect(page.get_by_text("No expert has answered yet")).to_be_visible()
     expect(page.locator(".dmal-form")).to_contain_text("Unit secret")
     page.get_by_placeholder("Your answer").fill("900")
     page.get_by_role("button", name="Answer", exact=True).click()
     wait_for(page, "1 answer so far")
     page.keyboard.type("900\n")
     wait_for(page, "2 answers so far")
-    assert "secret" not in saved(page, path)
+    text = saved(page, path)
+    assert "secret" not in text and "Output()" in text
 
     records = pd.read_csv(folder / "records.csv")
     records.assign(patient="secret0").to_csv(folder / "records.csv", index=False)

@@ -49,7 +49,7 @@ def test_docstring_examples(module):
 
 def test_the_models_example_runs():
     exec(code("model.md", "python"), names := {})
-    assert len(names["posterior"].data.answers) == 1
+    assert len(names["posterior"].answers) == 1
 
 
 def test_the_readmes_example_runs(tmp_path, monkeypatch):
