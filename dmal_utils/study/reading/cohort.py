@@ -156,10 +156,6 @@ class Cohort:
         """Any column of the records, with its stand-ins for a missing value made empty."""
         return self.covariates.cleared(self.table.column(name))
 
-    def record(self, row: int) -> dict[str, str | float]:
-        """A unit's covariates, and then what really happened to it."""
-        return {column.name: column.shown(row) for column in self._on_record}
-
     @cached_property
     def _lookup(self) -> Lookup:
         return Lookup(self.unit_texts)
