@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmal_utils.inference.weights import p_positive
+from dmal_utils.inference import weights
 from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, SIGNAL
 from dmal_utils.model.experts.update import Update, Values
 from dmal_utils.model.posterior import SampledPosterior, in_blocks
 from dmal_utils.questions import Array, Questions, comparisons
+
+Mask = NDArray[np.bool_]
 
 _UNITS = 100  # of each action, on which an expert is assessed
 
@@ -42,7 +44,22 @@ def assess(posterior: SampledPosterior, expert: str) -> Assessment:
     return Assessment(error, (treated - control) / 2, traits[:, SIGNAL])
 
 
-def on_their_own(posterior: SampledPosterior, in_gap: NDArray[np.bool_], targets: Array) -> Array:
+def settled(
+    posterior: SampledPosterior, in_gap: Mask, targets: Array, p_positive: Array, tolerance: float
+) -> Mask:
+    """Which of these targets, all in a gap of the records, have a decision that rests on answers.
+
+    It is within the tolerance, and the answers that are `in_gap` would make it so on their own.
+    """
+    clear = np.minimum(p_positive, 1 - p_positive) <= tolerance
+    if not (in_gap.any() and clear.any()):
+        return np.zeros_like(clear)
+    alone = _on_their_own(posterior, in_gap, targets[clear])
+    clear[clear] = np.abs(alone - (p_positive[clear] > 0.5)) <= tolerance
+    return clear
+
+
+def _on_their_own(posterior: SampledPosterior, in_gap: Mask, targets: Array) -> Array:
     """P(τ > 0) at targets in a gap of the records, by the answers that are `in_gap` too.
 
     The model's guesses about effects in the gap are set aside. Each such effect gets a prior that
@@ -61,7 +78,7 @@ def on_their_own(posterior: SampledPosterior, in_gap: NDArray[np.bool_], targets
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
         moved = update.moved(_set_aside(values + posterior.beyond_records(effects)))
-        chances.append(p_positive(moved, np.full(len(draws), 1 / len(draws))))
+        chances.append(weights.p_positive(moved, np.full(len(draws), 1 / len(draws))))
     return np.concatenate(chances)
 
 

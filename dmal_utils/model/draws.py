@@ -50,6 +50,8 @@ class Draws:
 
     def at(self, columns: Columns, contrast: Array) -> Columns:
         """`contrast`·f at each row: (draws, rows)."""
+        if not contrast.any():
+            return np.zeros((len(self), len(contrast)), np.float32)
         values = self._slopes @ linear.design(columns, contrast)
         by_state = values.reshape(len(self.states), DRAWS_PER_STATE, len(contrast))
         columns = np.ascontiguousarray(columns)

@@ -1,1 +1,1 @@
-"""Simulated problems with a known truth."""
+"""Simulated problems with a known truth, and simulated experts."""

@@ -61,9 +61,6 @@ class Scene:
         return answer
 
 
-Beliefs = Callable[[Scene, Generator], Array]
-
-
 def good(scene: Scene, rng: Generator) -> Array:
     """The truth."""
     return scene.truth
@@ -100,6 +97,11 @@ def anchored(scene: Scene, rng: Generator) -> Array:
     return (scene.truth + scene.outcome[:, None]) / 2
 
 
+def school(scene: Scene, rng: Generator) -> Array:
+    """A wrong theory and too much hope, for a whole panel to share."""
+    return mistaken(scene, rng) + optimist(scene, rng) - scene.truth
+
+
 def guesser(scene: Scene, rng: Generator) -> Array:
     """Gives the outcome of a record drawn at random."""
     return rng.choice(scene.outcome, scene.truth.shape)
@@ -126,7 +128,7 @@ def half_wrong(scene: Scene, rng: Generator) -> Array:
     return scene.with_effect(np.where(covariate > np.median(covariate), -1, 1) * scene.effect)
 
 
-def categorical(scene: Scene, rng: Generator) -> Array:
+def all_or_nothing(scene: Scene, rng: Generator) -> Array:
     """Thinks only "helps a lot" or "harms a lot", and is right about which for three in four."""
     right = np.where(rng.random(len(scene.action)) < 0.75, 1, -1)
     return scene.with_effect(right * np.sign(scene.effect) * 2 * ERROR)
@@ -139,5 +141,6 @@ def blind_spot(scene: Scene, rng: Generator) -> Array:
     return scene.truth + 2 * ERROR * (np.column_stack([1 - chance, chance]) < 0.3)
 
 
-IN_THE_MODEL: list[Beliefs] = [good, noisy, optimist, enthusiast, sceptic, mistaken, anchored]
-OUTSIDE_THE_MODEL: list[Beliefs] = [guesser, naive, anecdotal, half_wrong, categorical, blind_spot]
+# The default model can express the first group's errors, and its prior was tuned on them.
+IN_THE_MODEL = [good, noisy, optimist, enthusiast, sceptic, mistaken, anchored, school]
+OUTSIDE_THE_MODEL = [guesser, naive, anecdotal, half_wrong, all_or_nothing, blind_spot]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import SampledPosterior, fit
-from dmal_utils.model.assessment import on_their_own
+from dmal_utils.model.assessment import settled
 from dmal_utils.questions import Array, Questions
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.checks.overlap import Overlap
@@ -94,20 +94,14 @@ class Beliefs:
     def settled(
         self, answers: list[Answer], targets: Targets, tolerance: float
     ) -> NDArray[np.bool_]:
-        """The unsupported targets whose decision rests on the experts, and can.
-
-        It is within the tolerance, and the answers about unsupported units would make it so alone.
-        """
-        told, posterior = self._given(answers)
-        effect = self.effect(posterior, targets.x)
-        settled = self.unsupported(targets) & (effect.type_s <= tolerance)
-        if told and settled.any():
-            in_gap = self.overlap.unsupported(self.cohort.everyone.x[[each.row for each in told]])
-            if in_gap.any():
-                chance = on_their_own(posterior, in_gap, targets.x[settled])
-                settled[settled] = np.abs(chance - effect.action[settled]) <= tolerance
-                return settled
-        return np.zeros_like(settled)
+        """The unsupported targets whose decision rests on the experts, and can."""
+        (told, posterior), flags = self._given(answers), self.unsupported(targets).copy()
+        if not (told and flags.any()):
+            return np.zeros_like(flags)
+        in_gap = self.overlap.unsupported(self.cohort.everyone.x[[each.row for each in told]])
+        chance = self.effect(posterior, targets.x).p_positive[flags]
+        flags[flags] = settled(posterior, in_gap, targets.x[flags], chance, tolerance)
+        return flags
 
     def _given(self, answers: list[Answer]) -> tuple[list[Answer], SampledPosterior]:
         """The answers in the posterior's order, and that, built on the nearest recent one."""

@@ -24,7 +24,7 @@ from dmal_utils.questions import Array
 Values = NDArray[np.float32]  # (S, quantities)
 
 # The sampler's cost grows with n³, but many answers leave little doubt about the traits.
-_STATES = {15: 500, 50: 250, 100: 100, 200: 50, 400: 25, np.inf: 10}  # up to that many answers
+_STATES = {50: 250, 100: 100, 200: 50, 400: 25, np.inf: 10}  # up to that many answers
 _WARM_UP, _MOVES_PER_EXPERT, _MOST_MOVES = 20, 10, 60
 
 
@@ -87,9 +87,9 @@ class Update:
 
     def moved(self, values: Values) -> Values:
         """Draws of any linear quantities of f, given the answers."""
-        if not len(self._sorted):
+        if not len(self._sorted) or not values.any():
             return values
-        covariance = self._deviations.T @ (values - values.mean(axis=0)) / self._draws
+        covariance = self._deviations.T @ values / self._draws
         return values + self._pull_on_subjects @ covariance
 
     def perceived(self, expert: str, subjects: Subjects, start: Values, change: Values) -> Values:
@@ -97,7 +97,9 @@ class Update:
         start, change = self.moved(start), self.moved(change)
         own = self.traits(expert).astype(np.float32)[:, :, None]
         seen = _seen(subjects, start, change, own[:, SIGNAL], own[:, ANCHORING])
-        return seen if expert in self._trusted else seen + self._errors(expert, subjects)
+        if expert not in self._trusted:
+            seen += self._errors(expert, subjects)
+        return seen
 
     def _errors(self, expert: str, subjects: Subjects) -> Values:
         """Draws of what b and d add to the expert's answers, with the panel's part."""
@@ -195,8 +197,13 @@ def _seen(
     subjects: Subjects, start: Values, change: Values, signal: np.ndarray, anchoring: np.ndarray
 ) -> Values:
     """(1 − κ)·start + κ·outcome + ρ·change."""
-    towards_outcome = (subjects.outcome.astype(np.float32) - start) * anchoring
-    return start + towards_outcome * subjects.can_anchor.astype(np.float32) + signal * change
+    seen = subjects.outcome.astype(np.float32) - start
+    # In place, because these arrays are large.
+    seen *= subjects.can_anchor.astype(np.float32)
+    seen *= anchoring
+    seen += start
+    seen += signal * change
+    return seen
 
 
 @lru_cache(maxsize=8)
