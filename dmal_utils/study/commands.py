@@ -18,6 +18,7 @@ from dmal_utils.study.flags import completed, names, with_study_file, with_study
 from dmal_utils.study.settings import Settings, is_study_file, write_template
 
 if TYPE_CHECKING:
+    from dmal_utils.study.reading.table import Table
     from dmal_utils.study.study import Study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False)
@@ -50,7 +51,7 @@ def columns(flags: Settings) -> None:
     from dmal_utils.study.views.overview import overview
 
     settings = with_study_file(flags)
-    typer.echo(overview(settings["records"], **_file_options(settings)))
+    typer.echo(overview(_table(settings), **_among(settings, "missing", "categorical", "genuine")))
 
 
 @_command
@@ -60,12 +61,9 @@ def init(
     out: Annotated[Path, Option(help="The new study file.")] = Path("study.toml"),
 ) -> None:
     """Start a study file for a table of records, to be filled in."""
-    from dmal_utils.study.reading.files import read_table
-
     if is_study_file(flags["records"]):
         raise InputError("`dmal init` takes the table of records. Name the new file with --out.")
-    table = read_table(flags["records"], "the records", **_file_options(flags))
-    write_template(out, flags, [header for header in table.headers if header])
+    write_template(out, flags, [header for header in _table(flags).headers if header])
     _say([f"Wrote {out}. Fill it in, then run: dmal decide {shlex.quote(str(out))}"])
 
 
@@ -195,8 +193,17 @@ def _no_answers_yet(study: "Study") -> list[str]:
     return [f"There is no answers file {file.path} yet."] if file and not file.path.exists() else []
 
 
-def _file_options(settings: Settings) -> Settings:
-    return {name: settings[name] for name in ("decimal", "encoding") if name in settings}
+def _table(settings: Settings) -> "Table":
+    """The columns named so far pick the sheet and the header, as they will for the study."""
+    from dmal_utils.study.reading.files import read_table
+
+    named = [*_among(settings, "treatment", "outcome").values(), *settings.get("covariates", ())]
+    options = _among(settings, "decimal", "encoding")
+    return read_table(settings["records"], "the records", list(filter(None, named)), **options)
+
+
+def _among(settings: Settings, *options: str) -> Settings:
+    return {name: settings[name] for name in options if name in settings}
 
 
 def _unsaid(notes: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from dmal_utils.study.errors import InputError, listing
-from dmal_utils.study.reading.labels import Lookup, key, text
+from dmal_utils.study.reading.labels import Lookup, code_for, fold, key, text
 from dmal_utils.study.reading.table import Column, Table
 
 Labels = Mapping[str, str | Mapping[str, object]]
@@ -32,8 +32,7 @@ class Term:
 
     def cell(self, words: object) -> object:
         """The cell that `words` stand for. Anything else is returned as it is."""
-        cells = {key(each): cell for cell, each in self.values.items()}
-        return cells.get(key(text(words)), words)
+        return code_for(words, self.values)
 
     @cached_property
     def _cells(self) -> Lookup:
@@ -76,8 +75,8 @@ def _fault(term: Term, column: Column) -> str:
     if not any(map(term.words, cells)):
         return f"has words for {listing(term.values)}, not for {listing(cells)}"
     codes = [*term.values, *(cell for cell in cells if term.words(cell) is None)]
-    meanings = {key(cell): key(cell) for cell in codes}
+    meanings = {form(cell): key(cell) for cell in codes for form in (fold, key)}
     for cell, words in term.values.items():
-        if not words or meanings.setdefault(key(words), key(cell)) != key(cell):
+        if not words or meanings.setdefault(fold(words), key(cell)) != key(cell):
             return f"gives {cell!r} the words {words!r}, which are not its own"
     return ""

@@ -248,7 +248,7 @@ def test_other_layouts_are_named(save, cause, clinic, make, tmp_path):
 
 def test_the_overview_describes_columns_and_suggests_none(clinic):
     table = clinic.assign(seen=pd.date_range("2020", periods=60), bmi=clinic.bmi.fillna(-9))
-    shown = overview(table.assign(age="$" + clinic.age.astype(str)))
+    shown = overview(read_table(table.assign(age="$" + clinic.age.astype(str)), "the records"))
     for part in ("from 2020-01-01 to 2020-02-29", "($)", "'-9' looks like a code"):
         assert part in shown
     assert "--covariates" not in shown

@@ -48,3 +48,13 @@ def test_written_dates_money_bounds_and_thousands(decimal, folder):
     (folder / "text.tsv").write_text(records.replace("Jun 15", "Jun 14"), "utf-8")
     with pytest.raises(InputError, match="unit 'P0' has changed"):
         Study(folder / "text.tsv", decimal=decimal, **options)
+
+
+@pytest.mark.parametrize("better", ["lower", 0])
+def test_two_values_that_a_workbook_shows_otherwise(better, folder):
+    """The dose is shown as 00 or 01, and the outcome as 0% or 100%."""
+    options = ROLES | {"better": better, "control": None, "covariates": "age"}
+    study = Study(folder / "two_valued.xlsx", answers=folder / "two_valued_answers.csv", **options)
+    study.add_sheet(folder / "two_valued_sheet.csv")
+    assert study.answers.answer.tolist() == ["30%", '"100%"', '"01"', '"0%"', "20%"]
+    assert study.wording.direction == 'For y, "0%" is better.'

@@ -10,6 +10,7 @@ import pandas as pd
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers.answer import LARGEST, Answer, times
 from dmal_utils.study.errors import InputError, listing
+from dmal_utils.study.reading.cells import is_number
 from dmal_utils.study.reading.labels import fold, text
 from dmal_utils.study.reading.numerals import Numerals
 from dmal_utils.study.wording import Wording
@@ -36,8 +37,12 @@ def read_answer(
     expert: str = "",
     *,
     mark: str | None = None,
+    scale: float = 1.0,
 ) -> Answer:
-    """For a comparison, `given` is the better action. `mark` is a file's usual decimal mark."""
+    """For a comparison, `given` is the better action.
+
+    `mark` is a file's usual decimal mark, and `scale` turns its bare numbers into today's terms.
+    """
     cohort = wording.cohort
     cohort.place(row)
     if kind == "comparison":
@@ -51,7 +56,7 @@ def read_answer(
         return replace(answer, value=float(label), is_label=True)
     if is_dont_know(given):
         return answer
-    low, high = _Reader(wording, given, mark).ends()
+    low, high = _Reader(wording, given, mark, scale).ends()
     return replace(answer, value=low, upper=high if high > low else None)
 
 
@@ -111,6 +116,7 @@ class _Reader:
     wording: Wording
     given: object
     mark: str | None
+    scale: float
 
     def ends(self) -> tuple[float, float]:
         given = self.given.tolist() if isinstance(self.given, np.ndarray) else self.given
@@ -124,6 +130,8 @@ class _Reader:
                 f"{self.wording.outcome!r} is not a chance, so {self.given!r} could mean "
                 f"{text(numbers[-1])} or {text(times(numbers[-1], _PERCENT))}. Write it without %."
             )
+        elif not percent:
+            numbers = self._amounts(numbers)
         if numbers[0] > numbers[-1]:
             raise InputError(f"Write the lower end of the range {self.given!r} first.")
         return numbers[0], numbers[-1]
@@ -155,7 +163,7 @@ class _Reader:
 
     def _decimal_mark(self, part: object, numerals: Numerals) -> str:
         """For a number such as 5,000. The study decides, unless the file suggests otherwise."""
-        if not isinstance(part, str):
+        if not isinstance(part, str) or is_number(part):
             return "."
         written = "," if "," in part else "."
         stated = self.wording.cohort.table.decimal
@@ -170,6 +178,17 @@ class _Reader:
             f"{part.strip()!r} could hold a thousands separator or a decimal mark. Write "
             f"{text(large)} or {decimal}."
         )
+
+    def _amounts(self, numbers: list[float]) -> list[float]:
+        if self.scale != 1:
+            return [times(number, self.scale) for number in numbers]
+        cohort, size = self.wording.cohort, max(numbers, key=abs)
+        if 0 < abs(size) <= 1 and cohort.column(cohort.outcome.name).unit == "%":
+            raise InputError(
+                f"{self.wording.outcome!r} is in percent, so {text(size)} could mean {text(size)}% "
+                f"or {text(times(size, 1 / _PERCENT))}%. Write it with %."
+            )
+        return numbers
 
     def _chances(self, numbers: list[float], percent: bool) -> list[float]:
         chances = [times(number, _PERCENT) for number in numbers] if percent else numbers

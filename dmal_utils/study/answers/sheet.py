@@ -16,6 +16,7 @@ from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.answers.spreadsheets import SPOILT, could_become
 from dmal_utils.study.answers.stamps import digest
 from dmal_utils.study.errors import InputError, count, listing, refuse_all
+from dmal_utils.study.reading.cells import is_number
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.reading.table import Table
@@ -140,6 +141,8 @@ def _read(log: AnswerLog, table: Table, expert: str) -> tuple[list[_Filled], int
     for position in positions:
         row = table.rows[position]
         cells = dict.fromkeys(_OPTIONAL, "") | {name: c[position] for name, c in columns.items()}
+        typed = table.column("answer").cells.iloc[position]
+        cells["answer"] = typed if is_number(typed) else cells["answer"].removeprefix("'")
         try:
             answer = _answer(log, cells, expert, table.mark)
             first = filled.setdefault(answer.question, _Filled(row, answer, cells["made after"]))
@@ -160,13 +163,12 @@ def _answer(log: AnswerLog, cells: dict[str, str], expert: str, mark: str) -> An
     if not expert:
         advice = "Name the expert when you add the sheet."
         expert = log.spelling(read_name(cells.get("expert"), cells["made for"], advice))
-    wording, given = log.wording, cells["answer"].removeprefix("'")
+    wording, given = log.wording, cells["answer"]
     if SPOILT in given:
         labels = wording.actions if kind == "comparison" else wording.outcomes
         meant = [label for label in labels if could_become(label, given)]
         given = meant[0] if len(meant) == 1 else given
-    answer = read_answer(wording, kind, row, action, given, expert, mark=mark)
-    return answer if "%" in given else answer.scaled(scale)
+    return read_answer(wording, kind, row, action, given, expert, mark=mark, scale=scale)
 
 
 def _bookmark(log: AnswerLog, history: Mapping[int, Answer], entry: int) -> str:

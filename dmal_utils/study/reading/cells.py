@@ -20,3 +20,11 @@ class Shown(str):
         cell = super().__new__(cls, shown)
         cell.stored, cell.number = stored, number
         return cell
+
+
+def is_number(cell: object) -> bool:
+    return isinstance(cell, Shown) and cell.number
+
+
+def stored(cell: object) -> object:
+    return cell.stored if isinstance(cell, Shown) else cell

@@ -14,6 +14,7 @@ _CODE_CHANCE = 1e-3
 _ONLY_NEGATIVE_CHANCE = 0.03  # being the only negative value is evidence too
 _SHORT = 100  # a code below this can as well be where a scale is capped
 _SCALE = 6  # up to this many values can be a rating scale, on which −1 is a point
+_RARER = 4  # times than both 0 and 1, and −1 is no third point of a scale
 _TWO_DIGITS = 10
 _TWO_DIGIT_HOLE = 7  # 99 after 93 is an age
 _FULL_SHARE = 0.1
@@ -58,7 +59,8 @@ def _stand_apart(levels: Array, counts: np.ndarray, first: int, only_negative: b
         return False  # 96, 97 and 99 after 94 are ages
     ends_a_scale = first <= _TAIL and hole >= 2 * step
     under_a_floor = only_negative and first > _SCALE  # as −1 under the zeros of a count
-    if full_to_the_end and (ends_a_scale or under_a_floor):
+    under_yes_and_no = only_negative and first == 2 and _RARER * records <= counts[:first].min()
+    if under_yes_and_no or (full_to_the_end and (ends_a_scale or under_a_floor)):
         return True
     if code < _TWO_DIGITS and not only_negative and records < _FULL:
         return False  # a count can jump to 9

@@ -16,7 +16,7 @@ from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import Lookup, split_names, text
 from dmal_utils.study.reading.roles import Outcome, read_actions, read_ids
 from dmal_utils.study.reading.strays import refuse_strays
-from dmal_utils.study.reading.table import Column
+from dmal_utils.study.reading.table import Column, Table
 
 ROWS = "rows"  # in `genuine`, it says that repeated rows are separate units
 
@@ -35,6 +35,18 @@ def as_list(values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         return [] if values is None else [values]
     return list(values)
+
+
+def read_stand_ins(table: Table, missing: Mapping[str, object] | None) -> dict[str, list[Any]]:
+    """The option `missing`, under the table's own names for its columns."""
+    if not isinstance(missing, Mapping | None):
+        raise InputError("`missing` maps a column to its stand-ins, as in {'age': [0, 99]}.")
+    return {table.column(name).name: as_list(each) for name, each in (missing or {}).items()}
+
+
+def read_genuine(table: Table, genuine: Iterable[str]) -> set[str]:
+    """The same for `genuine`."""
+    return {name if name == ROWS else table.column(name).name for name in _names(genuine)}
 
 
 class Cohort:
@@ -66,15 +78,9 @@ class Cohort:
         if not names:
             raise InputError("`covariates` must name the columns measured before the treatment.")
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
-        if not isinstance(missing, Mapping | None):
-            raise InputError("`missing` maps a column to its stand-ins, as in {'age': [0, 99]}.")
-        self.decimal = decimal
         self._read = partial(read_table, decimal=decimal, encoding=encoding)
         self.table = table = self._read(source, "the records", [treatment, outcome, *names])
-        self._genuine = {
-            name if name == ROWS else table.column(name).name for name in _names(genuine)
-        }
-        stand_ins = {table.column(k).name: as_list(v) for k, v in (missing or {}).items()}
+        self._genuine, stand_ins = read_genuine(table, genuine), read_stand_ins(table, missing)
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
         taken, result = table.column(treatment), table.column(outcome)

@@ -43,10 +43,8 @@ class Number:
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
         """The features, and the rows with a value that they cannot express."""
         values = column.numbers()
-        if column.yes_or_no and not self.two_valued:
-            words = column.texts.str.isalpha().to_numpy(bool) & ~column.absent
-            if words.any():
-                raise InputError(f"{column.where(words)} is not a number, as in the records.")
+        if not self.two_valued:
+            _refuse_yes_and_no(column)
         missing = np.isnan(values)
         self._refuse_other_terms(column, ~missing)
         values = np.where(missing, self.fill, values)
@@ -84,6 +82,8 @@ class Category:
     def encode(self, column: Column) -> tuple[list[Array], Mask]:
         if self.labels:
             column = column.labelled(column.value_labels or self.labels)
+        if self.numeric and not set(self.levels) <= {"0", "1", ""}:
+            _refuse_yes_and_no(column)
         codes, keys = _levels(column, self.numeric)
         lookup = Lookup(self.levels)
         places = [lookup.find(level) for level in [*keys, ""]]
@@ -185,6 +185,14 @@ def learn_one(column: Column, rows: Mask, categorical: bool) -> Number | Categor
             f"no covariate, and the limit is {MOST_LEVELS} levels: leave it out, or group them."
         )
     return Category(column.name, levels, numeric, labels)
+
+
+def _refuse_yes_and_no(column: Column) -> None:
+    """Where the records have other numbers than 0 and 1, Yes need not be 1."""
+    if column.yes_or_no and (words := column.texts.str.isalpha() & ~column.absent).any():
+        raise InputError(
+            f"{column.where(words.to_numpy(bool))} is not a number, as in the records."
+        )
 
 
 def _all_labelled(column: Column) -> bool:

@@ -7,11 +7,11 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
+from dmal_utils.study.reading.cells import stored
 from dmal_utils.study.reading.cohort import Cohort
-from dmal_utils.study.reading.labels import key, text
+from dmal_utils.study.reading.labels import text
 from dmal_utils.study.reading.numerals import MARKS, TEXT, Numerals
 from dmal_utils.study.reading.roles import Pair
 from dmal_utils.study.reading.table import Column, Table
@@ -24,10 +24,9 @@ def as_format_1(cohort: Cohort) -> Cohort:
     old.table = _Table(table.name, table.cells, table.rows, table.from_file, table.mark)
     if cohort.id:
         old.unit_texts = old.table.column(cohort.id.name).texts.tolist()
-    old.actions = _stored_pair(cohort.actions, cohort.column(cohort.actions.name))
+    old.actions = _stored_pair(cohort.actions)
     if cohort.outcome.pair:
-        pair = _stored_pair(cohort.outcome.pair, cohort.column(cohort.outcome.name))
-        old.outcome = replace(cohort.outcome, pair=pair)
+        old.outcome = replace(cohort.outcome, pair=_stored_pair(cohort.outcome.pair))
     return old
 
 
@@ -43,13 +42,13 @@ class _Table(Table):
     @cached_property
     def marks(self) -> set[str]:
         sample = self.cells.head(1000).select_dtypes(exclude="number").to_numpy().ravel()
-        return Numerals.of(pd.Series([text(_stored(cell)) for cell in sample], dtype=TEXT)).marks
+        return Numerals.of(pd.Series([text(stored(cell)) for cell in sample], dtype=TEXT)).marks
 
     def column_at(self, place: int) -> Column:
         if place not in self._columns:
             cells = self.cells.iloc[:, place]
             if cells.dtype.kind in "OMm" and not isinstance(cells.dtype, pd.StringDtype):
-                cells = pd.Series([text(_stored(cell)) for cell in cells.to_numpy()], dtype=TEXT)
+                cells = pd.Series([text(stored(cell)) for cell in cells.to_numpy()], dtype=TEXT)
             self._columns[place] = _Column(self, self.headers[place], cells)
         return self._columns[place]
 
@@ -74,14 +73,5 @@ class _Column(Column):
         return min(seen or written) if settled else "."
 
 
-def _stored(cell: object) -> object:
-    return getattr(cell, "stored", cell)
-
-
-def _stored_pair(pair: Pair, column: Column) -> Pair:
-    codes, keys = column.levels()
-    cells = [column.cells.iloc[int(np.argmax(codes == keys.index(each)))] for each in pair.keys]
-    if not any(hasattr(cell, "stored") for cell in cells):
-        return pair
-    labels = tuple(text(_stored(cell)) for cell in cells)
-    return Pair(pair.name, labels, tuple(map(key, labels)))
+def _stored_pair(pair: Pair) -> Pair:
+    return pair if pair.stored == pair.keys else replace(pair, labels=pair.stored, keys=pair.stored)

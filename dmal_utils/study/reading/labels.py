@@ -4,7 +4,7 @@ import csv
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -61,6 +61,16 @@ def loose_key(label: str) -> str | Decimal:
     """What is left of a label after a spreadsheet has read it: 007 becomes 7."""
     strict = key(label)
     return Decimal(strict) if _NUMBER.fullmatch(strict) else strict
+
+
+def code_for(words: object, value_labels: Mapping[str, str]) -> object:
+    """The code that has these words, or else `words` as they are. Here Yes need not be 1.
+
+    >>> code_for("yes", {"1": "No", "2": "Yes"}), code_for(1, {"1": "No", "2": "Yes"})
+    ('2', 1)
+    """
+    codes = [code for code, each in value_labels.items() if fold(each) == fold(text(words))]
+    return codes[0] if len(codes) == 1 else words
 
 
 class Lookup:

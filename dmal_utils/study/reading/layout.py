@@ -143,7 +143,7 @@ def refuse_large(rows: int, columns: int, name: str) -> None:
 
 def not_text(name: str, encoding: str | None = None) -> InputError:
     return InputError(
-        f"{name} is not {encoding or 'UTF-8'} text. Name its encoding: Excel's plain CSV is "
-        'encoding="cp1252" in western Europe and the Americas, and its Unicode text is "utf-16". '
-        "Or save it as CSV UTF-8 or xlsx."
+        f"{name} is not {encoding or 'UTF-8'} text. Save it as CSV UTF-8 or xlsx. For records and "
+        'targets you can instead name the encoding: Excel\'s plain CSV is encoding="cp1252" in '
+        'western Europe and the Americas, and its Unicode text is "utf-16".'
     )

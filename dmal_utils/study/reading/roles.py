@@ -1,7 +1,6 @@
 """The ids, the two actions and the outcome: what they are called, and which way is better."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import InputError, listing
-from dmal_utils.study.reading.labels import Lookup, fold, text
+from dmal_utils.study.reading.cells import stored
+from dmal_utils.study.reading.labels import TRUTHS, Lookup, code_for, fold, key, text
 from dmal_utils.study.reading.numerals import Numerals
 from dmal_utils.study.reading.table import Column
 
@@ -27,11 +27,15 @@ def read_ids(column: Column) -> pd.Index:
 
 @dataclass(frozen=True)
 class Pair:
-    """The two values of a column, as the analyst's own `labels` and as `keys`."""
+    """The two values of a column, as the analyst's own `labels` and as `keys`.
+
+    A workbook that shows 100% has `stored` 1, and either names the value.
+    """
 
     name: str
     labels: tuple[Any, ...]
     keys: tuple[str, ...]
+    stored: tuple[str, ...]
 
     @classmethod
     def read(cls, column: Column, need: str) -> tuple[Self, Indices]:
@@ -40,22 +44,26 @@ class Pair:
         if len(keys) != 2:
             raise InputError(_not_two(column, codes, need))
         rows = [_commonest_spelling(column, codes == code) for code in (0, 1)]
-        own = Column(column.table, column.name, column.cells.iloc[rows]).own_values()
-        pair = cls(column.name, tuple(own.tolist()), tuple(keys))
-        return pair.starting_with(int(pair.numbers[0] > pair.numbers[1]), codes)
-
-    @cached_property
-    def numbers(self) -> Array:
-        return Numerals.of(pd.Series(self.keys)).values(".")
+        cells = column.cells.iloc[rows]
+        own = Column(column.table, column.name, cells).own_values()
+        stored_keys = tuple(key(text(stored(cell))) for cell in cells.to_numpy())
+        pair = cls(column.name, tuple(own.tolist()), tuple(keys), stored_keys)
+        first, second = _numbers(stored_keys)
+        return pair.starting_with(int(first > second), codes)
 
     def starting_with(self, first: int, codes: Indices) -> tuple[Self, Indices]:
         if not first:
             return self, codes
-        swapped = type(self)(self.name, self.labels[::-1], self.keys[::-1])
+        swapped = type(self)(self.name, self.labels[::-1], self.keys[::-1], self.stored[::-1])
         return swapped, np.where(codes < 0, -1, 1 - codes)
 
     def find(self, label: object) -> int | None:
-        return Lookup(self.keys).find(label)
+        shown = Lookup(self.keys).find(label)
+        found = Lookup(self.stored).find(label) if shown is None else shown
+        if found is not None and fold(text(label)) in TRUTHS and set(self.stored) != {"0", "1"}:
+            # Among the codes 1 and 2, either can be the one for yes.
+            return found if fold(text(self.labels[found])) in TRUTHS else None
+        return found
 
     def index(self, label: object) -> int:
         if (found := self.find(label)) is None:
@@ -69,8 +77,8 @@ def read_actions(column: Column, control: object) -> tuple[Pair, Indices]:
     """The actions with the control first, and each row's action."""
     actions, codes = Pair.read(column, "The treatment needs exactly two actions")
     if control is not None:
-        return actions.starting_with(actions.index(_code(column, control)), codes)
-    if actions.keys != ("0", "1"):
+        return actions.starting_with(actions.index(code_for(control, column.value_labels)), codes)
+    if actions.stored != ("0", "1"):
         raise InputError(
             f"Say with `control` which value of {column.name!r} is the control: "
             f"{listing(actions.labels)}."
@@ -102,7 +110,10 @@ class Outcome:
             if len(distinct) > 2 and sign:
                 return cls(column.name, sign), values
         pair, codes = Pair.read(column, "The outcome needs numbers that vary, or two labels")
-        good, ordered = pair.find(_code(column, better)), not np.isnan(pair.numbers).any()
+        good = pair.find(better := code_for(better, column.value_labels))
+        # Named as it is shown, 0% is a label, as in the workbook's CSV copy.
+        named_as_shown = Lookup(pair.keys).find(better) is not None
+        ordered = not np.isnan(_numbers(pair.keys if named_as_shown else pair.stored)).any()
         if good is not None and ordered:
             sign = 2 * good - 1
         elif good is not None:
@@ -130,10 +141,8 @@ class Outcome:
         return values if self.sign > 0 else (1 - values if self.pair else -values)
 
 
-def _code(column: Column, value: object) -> object:
-    """The code that a file's value label stands for, or else the value itself."""
-    place = Lookup(list(column.value_labels.values())).find(value)
-    return value if place is None else list(column.value_labels)[place]
+def _numbers(keys: tuple[str, ...]) -> Array:
+    return Numerals.of(pd.Series(keys)).values(".")
 
 
 def _refuse_inexact(outcome: Column) -> None:

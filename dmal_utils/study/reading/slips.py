@@ -15,13 +15,17 @@ _MOST_SLIPS = 3
 _LIGHTEST_TAIL = 0.15
 
 
-def slips(values: Array) -> list[float]:
-    """The few values that lie far beyond all the others."""
+def slips(values: Array, *, dates: bool = False) -> list[float]:
+    """The few values that lie far beyond all the others.
+
+    A far date, such as 9999-12-31 for "not yet", is one however many records share it.
+    """
     if len(values) <= _FEWEST:
         return []
     found = _extra_digits(values) or [-each for each in _extra_digits(-values)]
     found = found or _beyond_any_tail(values)
-    return found if np.isin(values, found).sum() <= max(len(found), _SHARE * len(values)) else []
+    rare = np.isin(values, found).sum() <= max(len(found), _SHARE * len(values))
+    return found if rare or dates else []
 
 
 def _extra_digits(values: Array) -> list[float]:

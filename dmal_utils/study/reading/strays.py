@@ -1,6 +1,7 @@
 """The refusal of a value that is plainly no measurement, but a code or a slip."""
 
 import numpy as np
+import pandas as pd
 
 from dmal_utils.questions import Array
 from dmal_utils.study.errors import InputError
@@ -14,13 +15,13 @@ _LISTED = 10
 
 def refuse_strays(column: Column, beside: Array | None = None) -> None:
     """Targets are judged `beside` the records' values. A far one is only unsupported."""
-    values = column.values
+    values, dates = column.values, column.holds_dates
     known = values[np.isfinite(values) & (column.bounds == 0)]
     if beside is not None:
         known = np.concatenate([known, beside[np.isfinite(beside)]])
     suspects = {
-        "looks like a code for a missing value": [] if column.holds_dates else codes(known),
-        "looks like a slip or a code": slips(known) if beside is None else [],
+        "looks like a code for a missing value": [] if dates else codes(known),
+        "looks like a slip or a code": slips(known, dates=dates) if beside is None else [],
     }
     for verdict, found in suspects.items():
         if (wrong := np.isin(values, found)).any():
@@ -31,7 +32,9 @@ def refuse_strays(column: Column, beside: Array | None = None) -> None:
                 if len(rest)
             ]
             others = f": the other values run from {ends[0]} to {ends[1]}" if ends else ""
-            stand_ins = [text(each) for each in column.texts[wrong].unique()[:_LISTED]]
+            # As plain numbers, because `--missing` would take -999,0 for two of them.
+            cells = pd.unique(column.texts[wrong] if dates else values[wrong])
+            stand_ins = [text(each) for each in cells[:_LISTED]]
             raise InputError(
                 f"{column.where(wrong)} {verdict}{others}. Correct it, or list it under `missing`, "
                 f"as in missing={{{column.name!r}: {stand_ins}}}. If it is real, say "

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.errors import InputError, listing
-from dmal_utils.study.reading.cells import ERRORS, UNSAVED
+from dmal_utils.study.reading.cells import ERRORS, UNSAVED, is_number
 from dmal_utils.study.reading.labels import TRUTHS, fold, key, loose_key, text
 from dmal_utils.study.reading.numerals import TEXT, Numerals
 from dmal_utils.study.reading.quantities import is_money
@@ -76,7 +76,7 @@ class Table:
     def marks(self) -> set[str]:
         """The decimal marks that the table is seen to use."""
         sample = self.cells.head(1000).select_dtypes(exclude="number").to_numpy().ravel()
-        stored = {"."} if any(getattr(cell, "number", False) for cell in sample) else set()
+        stored = {"."} if any(map(is_number, sample)) else set()
         texts = pd.Series(list({text(cell) for cell in sample}), dtype=TEXT)
         return Numerals.of(texts).marks or stored
 
@@ -268,7 +268,7 @@ class Column:
             return Reading(np.where(self.absent, np.nan, self._among(("1", "yes", "true"))))
         table, stored = self.table, np.zeros(len(self.cells), bool)
         if self.cells.dtype == object:
-            stored[:] = [isinstance(c, float) or getattr(c, "number", False) for c in self.cells]
+            stored[:] = [isinstance(c, float) or is_number(c) for c in self.cells]
         usual = table.mark if table.mark_is_known else None
         marks = Marks(table.decimal, usual, lambda: table.marks, stored)
         return read_values(self.texts, self.absent, marks)

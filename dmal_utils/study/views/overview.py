@@ -1,20 +1,33 @@
 """What `dmal columns` prints."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import pandas as pd
 
 from dmal_utils.study.errors import InputError, count, listing
+from dmal_utils.study.reading.cohort import read_genuine, read_stand_ins
 from dmal_utils.study.reading.covariates import Number, learn_one
-from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.strays import refuse_strays
-from dmal_utils.study.reading.table import Column
+from dmal_utils.study.reading.table import Column, Table
 
 
-def overview(source: Source, *, decimal: str | None = None, encoding: str | None = None) -> str:
+def overview(
+    table: Table,
+    missing: Mapping[str, object] | None = None,
+    categorical: Iterable[str] = (),
+    genuine: Iterable[str] = (),
+) -> str:
     """It suggests no covariates: only the analyst knows what was measured before the treatment."""
-    table = read_table(source, "the records", decimal=decimal, encoding=encoding)
-    columns = [table.column_at(place) for place, header in enumerate(table.headers) if header]
-    lines = [("column", "type", "missing", "values"), *((c.name, *describe(c)) for c in columns)]
+    stand_ins, real = read_stand_ins(table, missing), read_genuine(table, genuine)
+    coded = {table.column(name).name for name in categorical}
+    columns = [
+        table.column_at(place).without(stand_ins.get(header, ()))
+        for place, header in enumerate(table.headers)
+        if header
+    ]
+    lines = [("column", "type", "missing", "values")]
+    lines += [(c.name, *_describe(c, c.name in coded, c.name in real)) for c in columns]
     width = max(len(line[0]) for line in lines)
     return "\n".join(
         [
@@ -28,7 +41,7 @@ def overview(source: Source, *, decimal: str | None = None, encoding: str | None
     )
 
 
-def describe(column: Column) -> tuple[str, int, str]:
+def _describe(column: Column, categorical: bool, genuine: bool) -> tuple[str, int, str]:
     """Its type as a covariate, how many cells are missing, and its values or what is wrong."""
     numeric = column.holds_numbers
     missing = column.absent if numeric else column.blank
@@ -38,8 +51,8 @@ def describe(column: Column) -> tuple[str, int, str]:
     if not gaps and len(texts) > 10 and texts.is_unique and _could_be_id(column):
         return "id?", gaps, f"all different: {listing(texts, 3)}"
     try:
-        part = learn_one(column, np.ones(len(missing), bool), categorical=False)
-        if isinstance(part, Number):
+        part = learn_one(column, np.ones(len(missing), bool), categorical)
+        if isinstance(part, Number) and not genuine:
             refuse_strays(column)
     except InputError as error:
         return (
