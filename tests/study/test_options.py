@@ -30,6 +30,16 @@ def test_yes_is_the_code_with_that_label(words, in_the_file, make, clinic, tmp_p
         assert study.answers[["action", "answer"]].values.tolist() == [[code, f'"{said}"']]
 
 
+def test_missing_takes_a_value_label(make, clinic, tmp_path):
+    words = {"y": {1: "Yes", 2: "No", 3: "Refused"}}
+    pyreadstat.write_dta(
+        clinic.assign(y=[1, 2, 3] * 20), tmp_path / "r.dta", variable_value_labels=words
+    )
+    study = make(tmp_path / "r.dta", better="No", missing={"y": "refused"})
+    assert len(study.cohort.records) == 40
+    assert study.wording.outcomes == ("Yes", "No")
+
+
 def test_without_labels_yes_is_neither_1_nor_2(make, clinic):
     table = clinic.assign(y=1 + (clinic.y > 0), smoker=1 + (clinic.smoker == "Yes"))
     with pytest.raises(InputError, match="`better` must be"):

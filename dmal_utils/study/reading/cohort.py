@@ -13,7 +13,7 @@ from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, listing,
 from dmal_utils.study.reading.copies import are_copies, repeats
 from dmal_utils.study.reading.covariates import Category, Covariates, Number
 from dmal_utils.study.reading.files import Source, read_table
-from dmal_utils.study.reading.labels import Lookup, split_names, text
+from dmal_utils.study.reading.labels import Lookup, code_for, split_names, text
 from dmal_utils.study.reading.roles import Outcome, read_actions, read_ids
 from dmal_utils.study.reading.strays import refuse_strays
 from dmal_utils.study.reading.table import Column, Table
@@ -41,7 +41,11 @@ def read_stand_ins(table: Table, missing: Mapping[str, object] | None) -> dict[s
     """The option `missing`, under the table's own names for its columns."""
     if not isinstance(missing, Mapping | None):
         raise InputError("`missing` maps a column to its stand-ins, as in {'age': [0, 99]}.")
-    return {table.column(name).name: as_list(each) for name, each in (missing or {}).items()}
+    given = {table.column(name): as_list(each) for name, each in (missing or {}).items()}
+    return {
+        column.name: [code_for(each, column.value_labels) for each in stand_ins]
+        for column, stand_ins in given.items()
+    }
 
 
 def read_genuine(table: Table, genuine: Iterable[str]) -> set[str]:

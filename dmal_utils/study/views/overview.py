@@ -26,8 +26,8 @@ def overview(
         for place, header in enumerate(table.headers)
         if header
     ]
-    lines = [("column", "type", "missing", "values")]
-    lines += [(c.name, *_describe(c, c.name in coded, c.name in real)) for c in columns]
+    described = ((c.name, *_describe(c, c.name in coded, c.name in real)) for c in columns)
+    lines = [("column", "type", "missing", "values"), *described]
     width = max(len(line[0]) for line in lines)
     return "\n".join(
         [
