@@ -10,6 +10,7 @@ from scipy.special import expit
 from studies import p_positive, study_of, table
 
 from dmal_utils import model
+from dmal_utils.questions import counterfactuals
 from dmal_utils.simulation import problems
 
 
@@ -49,19 +50,20 @@ def whole_table(rows, columns, rng, *, binary=False):
     print(f"| {work} | {seconds:.0f} s, {peak:.1f} GiB | {score} |", flush=True)
 
 
-def answer_and_suggest(rng):
-    problem = problems.simulate(clinical(30), 5_000, rng, targets=100)
-    study, targets, seconds = study_of(problem.records), table(problem.targets), []
+def answer_and_suggest(problem, source, trusted):
+    study = study_of(problem.records, trusted=trusted)
+    targets, seconds = table(problem.targets), []
+    said = np.random.default_rng(0).normal(problem.mean, 0.1)
     question = study.suggest(targets)
     for _ in range(20):
         unit, action = question.unit.iloc[0], question.action.iloc[0]
         start = time.perf_counter()
-        study.answer(unit, action, rng.normal(problem.mean[unit, action], 0.1))
+        study.answer(unit, action, said[unit, action])
         question = study.suggest(targets)
         seconds.append(time.perf_counter() - start)
     print(
-        f"| an answer and the next suggestion, 5,000 × 30 | median {np.median(seconds):.2f} s, "
-        f"worst {max(seconds):.2f} s | {sum(each < 1 for each in seconds)} of 20 under 1 s |"
+        f"| an answer from {source} and the next suggestion, 5,000 × 30 "
+        f"| median {np.median(seconds):.2f} s, worst {max(seconds):.2f} s | |"
     )
 
 
@@ -93,9 +95,13 @@ def calibration(rng, data_sets=3):
 
 def main():
     rng = np.random.default_rng(11)
-    model.fit(problems.simulate(problems.waves, 100, rng).records)  # compilation is not timed
+    records = problems.simulate(problems.waves, 100, rng).records
+    answered = model.fit(records).update(counterfactuals(records)[:1], np.zeros(1))
+    answered.effect(records.x)  # compilation is not timed
     print("| work | time and peak memory so far | quality |\n|---|---|---|")
-    answer_and_suggest(rng)
+    problem = problems.simulate(clinical(30), 5_000, rng, targets=100)
+    answer_and_suggest(problem, "a person", trusted=[])
+    answer_and_suggest(problem, "a trusted source", trusted=[""])
     against_long_chains(rng)
     whole_table(6_000, 70, rng, binary=True)
     whole_table(10_000, 30, rng)

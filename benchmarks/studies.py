@@ -10,11 +10,17 @@ def table(x):
     return pd.DataFrame(x).add_prefix("x")
 
 
-def study_of(records):
+def study_of(records, **options):
     rows = table(records.x).assign(treat=records.action, y=records.outcome)
     covariates = list(rows.columns[:-2])
     return Study(
-        rows, treatment="treat", outcome="y", better="higher", covariates=covariates, progress=False
+        rows,
+        treatment="treat",
+        outcome="y",
+        better="higher",
+        covariates=covariates,
+        progress=False,
+        **options,
     )
 
 
