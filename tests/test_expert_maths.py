@@ -98,7 +98,8 @@ def test_the_posterior_is_the_exact_one(value, side, monkeypatch):
     person = chances(SIGNAL=[0, 2], ANCHORING=[0, 4], NOISE=[1, 4], SLIP=[2], PATTERN=[2])
     monkeypatch.setattr(traits, "PERSON", person)
     monkeypatch.setattr(traits, "PANEL", chances(LEAN=[0, 3]))
-    monkeypatch.setattr(update, "_STATES", {np.inf: 4000})
+    monkeypatch.setattr(update, "_EFFORT", {np.inf: (4000, 60)})
+    monkeypatch.setattr(update, "_set_aside", lambda signal: signal > np.inf)  # Bayes' rule alone
     answers, f = scene(value, side)
     target = f[:, 3, 2] - f[:, 3, 1] + f[:, 0, 1]
     parts = np.vecdot(f, answers.start, dtype="f4"), np.vecdot(f, answers.change, dtype="f4")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from dmal_utils import model
 from dmal_utils.criteria import decision_error
@@ -138,6 +138,24 @@ def test_certainty_moves_the_outcome_further_than_ninety_percent(likely, certain
             for chance in (likely, certain)
         )
         assert towards * (second - first) > 0
+
+
+def test_answers_are_never_taken_as_evidence_for_their_opposite(posterior):
+    """These are exactly the outcomes under the action taken, as a sceptic's would be."""
+    questions, _ = asked(posterior, 40)
+    after = posterior.update(questions, mean_outcome(questions.x, 1 - questions.action))
+    assert np.mean(assess(after, "").signal <= 0) > 0.95
+    assert rms(after.effect(TARGETS).p_positive - posterior.effect(TARGETS).p_positive) < 0.02
+
+
+@pytest.mark.parametrize("ends", [(0, 1), (0.05, 0.95)])
+def test_a_range_that_says_nothing_is_no_slip_and_spoils_no_other_answer(ends, binary):
+    questions, truth = asked(binary, 30)
+    before = binary.update(questions[:6], ndtr(truth[:6]))
+    after = before.update(questions[6:], np.tile(ends, (24, 1)))
+    assert after.experts.slip_chances.max() < 0.5
+    sds = [each.effect(TARGETS).sd.mean() for each in (binary, before, after)]
+    assert sds[2] < (sds[0] + sds[1]) / 2
 
 
 def test_contradictory_comparisons_change_little(posterior):

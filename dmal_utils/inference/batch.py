@@ -66,8 +66,9 @@ class Batch:
         return -np.log1p(-self._explained(candidates, about).clip(max=1 - 1e-15)).sum(axis=1) / 2
 
     def answer_entropy(self, candidates: Questions) -> Array:
-        """Taken one answer at a time, since the chosen ones add the same to every candidate."""
-        return self.posterior.answer_entropy(candidates)
+        """The sum over the batch's answers, each taken on its own."""
+        so_far = self.posterior.answer_entropy(self.pool[np.array(self.chosen, np.intp)]).sum()
+        return so_far + self.posterior.answer_entropy(candidates)
 
     def _explained(self, candidates: Questions, about: Questions) -> Array:
         """The share of the variance of each `about` that the batch would remove: (C, T)."""

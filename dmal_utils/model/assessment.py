@@ -69,7 +69,7 @@ def _on_their_own(posterior: SampledPosterior, in_gap: Mask, targets: Array) -> 
     """
     answers, draws = posterior.answers, posterior.from_records
     start, change = draws.parts(answers)
-    change = np.where(in_gap, _set_aside(change), change)
+    change = np.where(in_gap, _without_guess(change), change)
     update = Update(
         answers, start, change, trusted=posterior.trusted, seed=posterior.seed, person=AT_FACE_VALUE
     )
@@ -77,12 +77,12 @@ def _on_their_own(posterior: SampledPosterior, in_gap: Mask, targets: Array) -> 
     for block in in_blocks(targets):
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
-        moved = update.moved(_set_aside(values + posterior.beyond_records(effects)))
+        moved = update.moved(_without_guess(values + posterior.beyond_records(effects)))
         chances.append(weights.p_positive(moved, np.full(len(draws), 1 / len(draws))))
     return np.concatenate(chances)
 
 
-def _set_aside(values: Values) -> Values:
+def _without_guess(values: Values) -> Values:
     """With mean 0, the same mean square and correlations, and no tie to any other draws."""
     deviations = values - values.mean(axis=0)
     widening = np.sqrt((values**2).mean(axis=0) / (deviations**2).mean(axis=0).clip(1e-20))

@@ -55,7 +55,8 @@ class SampledPosterior(GaussianPosterior):
     """Decisions count the draws. Questions are scored on a Gaussian with the draws' moments.
 
     `answers` holds all that was `told`, in that order. The chains behind `draws` saw the records,
-    and the answers at the positions `measured`. The other answers move those draws.
+    and the answers at the positions `measured`. The other answers move those draws, in `_update`,
+    so each counts once. `experts` sets every answer against `from_records`, and moves no decision.
     """
 
     scale: Scale
@@ -178,7 +179,7 @@ class SampledPosterior(GaussianPosterior):
         return posterior
 
     def _answer(self, questions: Questions) -> tuple[Moments, Array | float, float]:
-        """The answers without their noise, the sd of that, and the chance that one is no slip."""
+        """The answers without their noise, the sd of that, and the chance that one counts."""
         if questions.kind == "record":
             noise = np.sqrt(self.draws.noise_variance[questions.action])
             return moments(self._moved(questions.x, questions.contrast), self._weights), noise, 1.0
@@ -186,7 +187,7 @@ class SampledPosterior(GaussianPosterior):
         expert, update = questions.expert, self._update
         perceived = update.perceived(expert, subjects, *self.draws.parts(subjects))
         known = self.experts if self.measured and expert in self.trusted else update
-        return moments(perceived, self._weights), known.noise(expert), 1 - known.slip_rate(expert)
+        return moments(perceived, self._weights), known.noise(expert), known.heeded(expert)
 
     def _moved(self, x: Array, contrast: Array) -> Values:
         return self._update.moved(self.draws.at(self.scale.encoder.columns(x), contrast))

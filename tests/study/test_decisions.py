@@ -121,6 +121,12 @@ def test_any_criterion_can_choose(name, fitted, cases):
         assert questions.unit.is_unique
 
 
+@pytest.mark.parametrize("criterion", ["decision_error", "eig", "uncertainty"])
+def test_no_criterion_prefers_a_dear_question(criterion, fitted, clinic, cases):
+    dear = dict.fromkeys(clinic.id[:40], 1e6)
+    assert not set(fitted().suggest(cases, n=6, criterion=criterion, costs=dear).unit) & set(dear)
+
+
 def test_the_first_question_is_the_criterions_choice(fitted, cases):
     study = fitted()
     cohort, posterior = study.cohort, study.beliefs.from_records

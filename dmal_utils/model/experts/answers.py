@@ -124,9 +124,10 @@ class Answers(Subjects):
 
 def _outcomes(low: Array, high: Array) -> Array:
     """A range is its middle ± one standard deviation: people's ranges miss about that often."""
-    middle = (low + high) / 2
-    log_slip = np.log(_OUTCOME_SLIP_SCALE / np.pi / (_OUTCOME_SLIP_SCALE**2 + middle**2))  # Cauchy
-    return np.array([middle, 0 * middle, ((high - low) / 2) ** 2, log_slip, 0 * middle])
+    middle, variance = (low + high) / 2, ((high - low) / 2) ** 2
+    scale = np.sqrt(_OUTCOME_SLIP_SCALE**2 + variance)  # or a wide range would look like a slip
+    log_slip = np.log(scale / np.pi / (scale**2 + middle**2))  # Cauchy
+    return np.array([middle, 0 * middle, variance, log_slip, 0 * middle])
 
 
 def _probabilities(low: Array, high: Array, rate: float) -> Array:
@@ -140,8 +141,9 @@ def _probabilities(low: Array, high: Array, rate: float) -> Array:
     side = 1.0 * (high == 1) - (low == 0)
     ends = [np.where(side < 0, high, low), np.where(side > 0, low, high)]
     middle, _, variance, _, _ = _outcomes(*ndtri(np.clip(ends, _LEAST_CHANCE, 1 - _LEAST_CHANCE)))
-    z = middle / _PROBIT_SLIP_SD
-    log_density = -(z**2 + np.log(2 * np.pi * _PROBIT_SLIP_SD**2)) / 2
+    sd = np.sqrt(_PROBIT_SLIP_SD**2 + variance)
+    z = middle / sd
+    log_density = -(z**2 + np.log(2 * np.pi * sd**2)) / 2
     log_slip = np.where(side, log_ndtr(-side * z), log_density)
     return np.array([middle, side, variance, log_slip, _PAST_CERTAIN * (1.0 * always - never)])
 

@@ -166,7 +166,9 @@ def _walk(
     """The log-likelihood of each answer given those before it, summed.
 
     On the way, latent `perceived` values are set from their `quantile`, or the other way round.
-    For a slip, which has no bound, the standard score serves as the quantile.
+    For a slip, which has no bound, the standard score serves as the quantile. Quantiles have the
+    same distribution under any traits, so no Jacobian is left over. Nor is `log_slip` needed, since
+    these moves do not change it.
     """
     scores, total = np.empty(len(mean)), 0.0
     for i in range(len(mean)):

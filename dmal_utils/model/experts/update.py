@@ -7,6 +7,11 @@ imagines the answers. Any quantity u of that draw becomes
 
 This is exact if f is Gaussian, and otherwise uses only the draws' covariance. Answers that tell
 nothing leave the draws as they are, and no record is read again. There are S draws and n answers.
+
+One departure from Bayes' rule is a safeguard. If ρ ≤ 0, an answer about action k is really about
+the action taken, and so is evidence for the *opposite* of what the expert says. That reading may
+cancel the plain one, but never outweigh it: a flaw in the model of the records would otherwise turn
+a truthful expert's answers into confident and wrong decisions.
 """
 
 import math
@@ -24,8 +29,9 @@ from dmal_utils.questions import Array
 Values = NDArray[np.float32]  # (S, quantities)
 
 # The sampler's cost grows with n³, but many answers leave little doubt about the traits.
-_STATES = {50: 250, 100: 100, 200: 50, 400: 25, np.inf: 10}  # up to that many answers
-_WARM_UP, _MOVES_PER_EXPERT, _MOST_MOVES = 20, 10, 60
+# Up to that many answers: the states to keep, and the most moves between two of them.
+_EFFORT = {50: (250, 500), 100: (100, 500), 200: (50, 400), 400: (25, 200), np.inf: (10, 60)}
+_WARM_UP, _MOVES_PER_EXPERT = 20, 10
 
 
 class Update:
@@ -82,8 +88,10 @@ class Update:
         """The geometric mean of its posterior, which a small chance of much noise cannot swamp."""
         return float(np.exp(np.log(self.traits(expert)[:, NOISE]).mean()))
 
-    def slip_rate(self, expert: str) -> float:
-        return float(self.traits(expert)[:, SLIP].mean())
+    def heeded(self, expert: str) -> float:
+        """The chance that the expert's next answer counts."""
+        own = self.traits(expert)
+        return float(np.mean((1 - own[:, SLIP]) * ~_set_aside(own[:, SIGNAL])))
 
     def moved(self, values: Values) -> Values:
         """Draws of any linear quantities of f, given the answers."""
@@ -111,7 +119,7 @@ class Update:
 
     def _sample_traits(self, mean: Array, covariance: Array) -> tuple[Array, Array, Array, Array]:
         answers, n = self._sorted, len(self._sorted)
-        states = next(states for most, states in _STATES.items() if n <= most)
+        states, most_moves = next(effort for most, effort in _EFFORT.items() if n <= most)
         states = math.gcd(states, self._draws // 2)  # so that each serves as many pairs of draws
         if not n:
             panel = traits.from_prior(traits.PANEL, states, self._rng())[:, None]
@@ -131,7 +139,7 @@ class Update:
             answers.variance,
             answers.log_slip,
         )
-        moves = min(_MOVES_PER_EXPERT * len(self._experts), _MOST_MOVES)
+        moves = min(_MOVES_PER_EXPERT * len(self._experts), most_moves)
         return sampler.sample(evidence, states, _WARM_UP, moves, self._rng())
 
     @cached_property
@@ -140,11 +148,12 @@ class Update:
         return self._traits[:, self._source].transpose(2, 0, 1)[:, self._state]
 
     @cached_property
-    def _pull(self) -> Values:
-        """cov(perceived)⁻¹·(perceived − imagined), for each draw."""
+    def _gap(self) -> Values:
+        """perceived − imagined, for each draw.
+
+        A slip's perceived value was drawn given all the others, so it adds no information.
+        """
         answers, own = self._sorted, self._traits_by_answer
-        if not len(answers):
-            return self._start
         imagined = _seen(answers, self._start, self._change, own[SIGNAL], own[ANCHORING])
         for source in range(self._traits.shape[1]):
             sizes = self._sizes(self._traits[self._state, source])
@@ -153,15 +162,26 @@ class Update:
         noise = _antithetic_normals((self.seed, 0), self._draws, len(answers))
         imagined += np.sqrt(own[NOISE] ** 2 + answers.variance) * noise
         perceived = self._perceived + (1 - self._slips) * answers.emphasis
-        gap = perceived[self._state] - imagined
-        by_state = gap.reshape(-1, len(self._precision), 2, len(answers))
-        return (by_state @ self._precision).reshape(gap.shape).astype(np.float32)
+        return (perceived[self._state] - imagined).astype(np.float32)
+
+    @cached_property
+    def _pull(self) -> Values:
+        """cov(perceived)⁻¹·(perceived − imagined), for each draw."""
+        return _by_state(self._gap, self._precision) if len(self._sorted) else self._start
 
     @cached_property
     def _pull_on_subjects(self) -> Values:
-        own = self._traits_by_answer
+        """The same without the answers that are set aside, as weights on start·f and change·f."""
+        signal = self._traits[:, :, SIGNAL]
+        aside = np.column_stack([_set_aside(each) for each in signal.T])[:, self._source]
+        precision = self._precision.copy()
+        for state in np.flatnonzero(aside.any(axis=1)):
+            # Dropping variables from a precision matrix leaves the Schur complement of their block.
+            whole, rows = precision[state], aside[state]
+            whole -= whole[:, rows] @ np.linalg.solve(whole[np.ix_(rows, rows)], whole[rows])
+        own, pull = self._traits_by_answer, _by_state(self._gap, precision)
         on_start = 1 - own[ANCHORING] * self._sorted.can_anchor
-        return np.hstack([on_start * self._pull, own[SIGNAL] * self._pull], dtype=np.float32)
+        return np.hstack([on_start * pull, own[SIGNAL] * pull], dtype=np.float32)
 
     def _error_weights(self, source: int, traits: Array) -> Values:
         """The weights of a source's b and d, moved by the same rule as f."""
@@ -204,6 +224,18 @@ def _seen(
     seen += start
     seen += signal * change
     return seen
+
+
+def _set_aside(signal: Array) -> NDArray[np.bool_]:
+    """Of the samples with ρ ≤ 0, those by which they outnumber the others."""
+    blind = signal <= 0
+    return blind & (np.cumsum(blind) > np.count_nonzero(~blind))
+
+
+def _by_state(values: Values, matrices: Array) -> Values:
+    """Each draw times its state's matrix. Pairs of draws go round the states in turn."""
+    rounds = values.reshape(-1, len(matrices), 2, values.shape[1])
+    return (rounds @ matrices).reshape(values.shape).astype(np.float32)
 
 
 @lru_cache(maxsize=8)

@@ -61,16 +61,23 @@ def picks(
     kept, focus = np.arange(len(candidates)), Focus.on(targets, type_s, MOST_TARGETS)
     if len(kept) > SHORTLIST:
         few = Focus.on(targets, type_s, _SHORTLIST_TARGETS)
-        kept = _shortlist(_alone(posterior.rough, candidates, few, criterion) / costs, rng)
+        kept = _shortlist(
+            _per_cost(_alone(posterior.rough, candidates, few, criterion), costs), rng
+        )
     batch, score_so_far = Batch(posterior, candidates[kept], focus.weights), 0.0
     left = np.arange(len(kept))
     while len(left):
         with_each = scores(batch, batch.pool, focus.x, criterion=criterion)
-        chosen = left[best(((with_each - score_so_far) / costs[kept])[left], rng)]
+        chosen = left[best(_per_cost(with_each - score_so_far, costs[kept])[left], rng)]
         expected = batch.lookahead(batch.pool, focus.x).of(chosen).expected_type_s()
         yield Pick(int(kept[chosen]), float(np.mean(expected * focus.weights)), expected.max())
         batch, score_so_far = batch.with_question(chosen), with_each[chosen]
         left = left[left != chosen]
+
+
+def _per_cost(gains: Array, costs: Array) -> Array:
+    """A higher cost never helps, even where a score is negative, as an entropy can be."""
+    return np.where(gains > 0, gains / costs, gains * costs)
 
 
 def _alone(
