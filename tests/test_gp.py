@@ -50,6 +50,20 @@ def test_engines_agree_on_ihdp_before_and_after_an_answer(surface):
     assert_allclose(ours.effect(x).p_positive, theirs.effect(x).p_positive, atol=1e-4)
 
 
+def test_a_fit_that_ends_far_above_a_point_it_passed_goes_on_from_there(monkeypatch):
+    records, minimise = random_records(0), objective.fmin_l_bfgs_b
+    data = records.x, records.outcome, np.zeros(len(records), dtype=int)
+    _, wanted = objective.optimise(*data)
+
+    def astray_once(function, start, **options):
+        monkeypatch.undo()
+        free, _, details = minimise(function, start, **options, maxiter=2)
+        return free - 100, function(free - 100), details
+
+    monkeypatch.setattr(objective, "fmin_l_bfgs_b", astray_once)
+    assert objective.optimise(*data)[1] == pytest.approx(wanted, abs=1e-4)
+
+
 def test_predictions_are_gpys():
     posterior, candidates, targets = scene(0, targets=3)
     posterior = posterior.update(candidates[:4], np.array([0.3, -1.0, 0.5, 0.0]))

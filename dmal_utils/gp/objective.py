@@ -18,6 +18,7 @@ _FAST = {"reassoc", "contract"}  # lets sums use vector instructions, and keeps 
 _FAR = 120.0  # a squared distance past which the correlation, under 1e-26, is left at 0
 _START = math.log(math.e - 1)  # the u at which θ is 1
 _MOST_EVALUATIONS = 1000  # as in GPy
+_ASTRAY = 1.0  # a fit that ends this far above the best value it met has lost its way
 
 
 def optimise(x: Array, y: Array, source: Indices) -> tuple[Array, float]:
@@ -37,12 +38,19 @@ def optimise(x: Array, y: Array, source: Indices) -> tuple[Array, float]:
             known[key] = objective(free, data)
         return known[key]
 
-    free, value, _ = fmin_l_bfgs_b(
-        lambda free: evaluated(free)[0],
-        np.full(x.shape[1] + 3, _START),
-        fprime=lambda free: evaluated(free)[1],
-        maxfun=_MOST_EVALUATIONS,
-    )
+    def descend(start: Array) -> tuple[Array, float]:
+        return fmin_l_bfgs_b(
+            lambda free: evaluated(free)[0],
+            start,
+            fprime=lambda free: evaluated(free)[1],
+            maxfun=_MOST_EVALUATIONS,
+        )[:2]
+
+    free, value = descend(np.full(x.shape[1] + 3, _START))
+    # After a step so long that it overflows, SciPy can stop there and call it convergence.
+    best = min(known, key=lambda key: known[key][0])
+    if not value <= known[best][0] + _ASTRAY:
+        free, value = descend(np.frombuffer(best).copy())
     return _softplus(free), value
 
 
