@@ -1,10 +1,11 @@
 """What holding the hyperparameters fixed while scoring costs in correct decisions, on IHDP.
 
-Every child is the target of two runs with the same records and answers: one scores with the fixed
-look-ahead, and one with the authors' refits. To make those affordable, both score only the nearest
-candidates, the refits skip the 20 outer nodes of 32 (0.05% of the weight), and they use our fit.
-Those scores are first checked against GPy's with all nodes. Takes about eight minutes on one core,
-and rewrites the table that notebook 05 publishes. A third run asks at random, for scale.
+Every child is the target of three runs with the same records and answers. One scores with the fixed
+look-ahead, and two with the authors' refits: by decision error, and by their exploring decision KL.
+To make those affordable, all three score only the nearest candidates, the refits skip the 20 outer
+nodes of 32 (0.05% of the weight), and they use our fit. Those scores are first checked against
+GPy's with all nodes. A fourth run asks at random, for scale. Takes about 25 minutes on one core,
+and rewrites the table that notebook 05 publishes.
 """
 
 import argparse
@@ -23,6 +24,10 @@ from dmal_utils.questions import counterfactuals
 
 QUESTIONS = 5
 SHORTCUTS = {"engine": "numpy", "least_weight": 1e-3}
+REFITS = {
+    "refit": {"lookahead": "refit", "explore": False},
+    "refit_kl": {"lookahead": "refit", "explore": True},
+}
 TABLE = Path(__file__).parent / "results" / "refit_decisions.csv"
 
 
@@ -31,9 +36,12 @@ def check_against_gpy(tasks):
     for child, _, means in tasks:
         trial = ihdp.trial(means, child, rng)
         scene = gp.fit(trial.records), counterfactuals(trial.records), trial.target
-        ours = decision_aware(lookahead="refit", k=2, **SHORTCUTS)(*scene)
-        theirs = decision_aware(lookahead="refit", k=2)(*scene)
-        np.testing.assert_allclose(ours, theirs, atol=3e-4)  # the skipped weight times γ̂′ ≤ ½
+        for settings in REFITS.values():
+            ours = decision_aware(k=2, **settings, **SHORTCUTS)(*scene)
+            theirs = decision_aware(k=2, **settings)(*scene)
+            # The skipped weight times γ̂′ ≤ ½. The KL has no such cap, and loses a share instead.
+            share = 0.02 if settings["explore"] else 0
+            np.testing.assert_allclose(ours, theirs, atol=3e-4, rtol=share)
 
 
 def run(tasks, name, criterion, workers):
@@ -68,7 +76,7 @@ def main():
     check_against_gpy(tasks[:3])
     criteria = {
         "fixed": decision_aware(k=options.k),
-        "refit": decision_aware(k=options.k, lookahead="refit", **SHORTCUTS),
+        **{name: decision_aware(k=options.k, **each, **SHORTCUTS) for name, each in REFITS.items()},
         "random": random,
     }
     results = pd.concat(run(tasks, *named, options.workers) for named in criteria.items())
@@ -77,13 +85,14 @@ def main():
     results.to_csv(options.out, index=False)
 
     correct = results.pivot_table(index="draw", columns="criterion", values="correct")
-    gap = estimate(correct["fixed"] - correct["refit"])
     print("| work | fixed look-ahead | refit | difference (95% interval) |\n|---|---|---|---|")
-    print(
-        f"| correct decisions, {len(tasks)} targets, k = {options.k} "
-        f"| {correct['fixed'].mean():.3f} | {correct['refit'].mean():.3f} "
-        f"| {gap.measured:+.3f} ({gap.low:+.3f} to {gap.high:+.3f}) |"
-    )
+    for name in REFITS:
+        gap = estimate(correct["fixed"] - correct[name])
+        print(
+            f"| correct decisions, {len(tasks)} targets, k = {options.k}, {name} "
+            f"| {correct['fixed'].mean():.3f} | {correct[name].mean():.3f} "
+            f"| {gap.measured:+.3f} ({gap.low:+.3f} to {gap.high:+.3f}) |"
+        )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """The IHDP benchmark: 747 real children, with outcomes simulated as in Hill (2011)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from dmal_utils.questions import Array, Indices, Questions, Records
 
 CONTINUOUS = ["bw", "b.head", "preterm", "birth.o", "nnhealth", "momage"]
 EFFECT_AMONG_CONTROLS = 4.0
+SCALINGS = ("raw", "centred", "standardised")
 
 
 def table() -> pd.DataFrame:
@@ -73,6 +75,24 @@ class Trial:
         """Answers are drawn in advance, so every criterion hears the same ones."""
         source = self.outcomes if questions.kind == "record" else self.answers
         return source[questions.unit, questions.action]
+
+    def scaled(self, scaling: str) -> Self:
+        """The same trial, with every outcome and answer on one of the `SCALINGS`.
+
+        The mean and sd are those of all the records together, so no effect changes its sign.
+        """
+        if scaling not in SCALINGS:
+            raise ValueError(f"scaling must be one of {', '.join(SCALINGS)}, not {scaling!r}.")
+        recorded = self.records.outcome
+        centre = 0.0 if scaling == "raw" else recorded.mean()
+        unit = recorded.std() if scaling == "standardised" else 1.0
+        return replace(
+            self,
+            effect=self.effect / unit,
+            records=replace(self.records, outcome=(recorded - centre) / unit),
+            answers=(self.answers - centre) / unit,
+            outcomes=(self.outcomes - centre) / unit,
+        )
 
 
 def trial(

@@ -11,7 +11,9 @@ from scipy.special import log_ndtr, ndtr
 
 from dmal_utils import gp
 from dmal_utils.criteria import CRITERIA, decision_error
-from dmal_utils.gp.refits import among_nearest, decision_aware
+from dmal_utils.gp.refits import among_nearest, decision_aware, divergence
+from dmal_utils.inference.posterior import Effect
+from dmal_utils.questions import comparisons
 
 DECISION_CRITERIA = ["decision_error", "decision_entropy", "decision_kl"]
 ANSWERS = np.linspace(-9, 9, 40_001)[:, None]  # in standard deviations
@@ -111,6 +113,33 @@ def test_refit_lookahead_against_dense_integration_and_gpy():
     few = {"lookahead": "refit", "least_weight": 0.1}
     ours = decision_aware(engine="numpy", **few)(posterior, question, target)
     assert_allclose(decision_aware(**few)(posterior, question, target), ours, atol=1e-6)
+
+
+def test_exploring_refit_against_dense_integration():
+    posterior, candidates, target = scene(9)
+    question = candidates[decision_error(posterior, candidates, target).argmax()]
+    answers = stats.norm(*answer_distribution(posterior, question)).ppf(np.arange(0.5, 400) / 400)
+    now = posterior.effect(target).type_s[0]
+    after = [posterior.update(question, [y]).effect(target).type_s[0] for y in answers]
+    reference = np.mean([stats.entropy([now, 1 - now], [each, 1 - each]) for each in after])
+    ours = decision_aware(lookahead="refit", explore=True, engine="numpy")
+    assert_allclose(ours(posterior, question, target), reference, rtol=0.05)
+    assert decision_aware(explore=True) is CRITERIA["decision_kl"]
+
+
+def test_the_divergence_stays_finite_after_a_decisive_answer():
+    before, after = (Effect(np.array([z]), np.ones(1), ndtr([z])) for z in (0.0, -50.0))
+    assert_allclose(divergence(before, after), -stats.norm.logsf(50) / 2 - np.log(2))
+
+
+def test_an_update_without_a_refit_only_conditions():
+    posterior, candidates, target = scene(9)
+    question = candidates[decision_error(posterior, candidates, target).argmax()]
+    held = posterior.update(question, [3.0], refit=False).effect(target)
+    joint = posterior.joint(question, comparisons(target))
+    slope = joint.covariance[0] / joint.answer_variance
+    assert_allclose(held.mean, joint.mean + slope * (3.0 - joint.answer_mean))
+    assert_allclose(held.sd**2, joint.variance - slope * joint.covariance[0])
 
 
 @pytest.mark.parametrize("k", [1, 3, 14, 99])

@@ -51,6 +51,22 @@ def test_a_trial_hides_the_target_and_answers_with_the_stated_noise():
     assert np.sqrt(np.mean(noise**2)) == pytest.approx(1, rel=0.15)
 
 
+@pytest.mark.parametrize("scaling", ihdp.SCALINGS)
+def test_scaling_uses_the_records_alone_and_moves_every_answer_with_them(scaling):
+    rng = np.random.default_rng(0)
+    raw = ihdp.trial(ihdp.surface_c(rng), 5, rng)
+    scaled = raw.scaled(scaling)
+    mean, sd = raw.records.outcome.mean(), raw.records.outcome.std()
+    wanted = {"raw": (mean, sd), "centred": (0, sd), "standardised": (0, 1)}[scaling]
+    assert_allclose([f(scaled.records.outcome) for f in (np.mean, np.std)], wanted, atol=1e-12)
+    slope, intercept = np.polyfit(raw.records.outcome, scaled.records.outcome, 1)
+    assert scaled.effect == pytest.approx(slope * raw.effect)
+    for questions in (counterfactuals(raw.records), raw.unseen):
+        assert_allclose(scaled.expert(questions), slope * raw.expert(questions) + intercept)
+    with pytest.raises(ValueError, match="scaling must"):
+        raw.scaled("centered")
+
+
 def test_even_the_smallest_trial_has_both_actions():
     rng = np.random.default_rng(0)
     for child in range(20):

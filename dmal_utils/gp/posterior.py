@@ -152,10 +152,11 @@ class GPPosterior(GaussianPosterior):
                 covariance[rows] = weight * asked.covariance(subject)
         return Joint(answer_mean, answer_variance, mean, variance, covariance)
 
-    def update(self, questions: Questions, answers: Array) -> Self:
+    def update(self, questions: Questions, answers: Array, *, refit: bool = True) -> Self:
         """Refit each action that has a new answer, from the same start as the first fit.
 
-        A warm start would make the result depend on the order of the answers.
+        A warm start would make the result depend on the order of the answers. Without `refit`,
+        the hyperparameters stay as they are, which is what the look-ahead imagines.
         """
         answers = np.asarray(answers, dtype=float)
         if answers.shape != (len(questions),):
@@ -165,11 +166,15 @@ class GPPosterior(GaussianPosterior):
         processes = list(self.processes)
         for action in set(questions.action.tolist()):
             old, rows = processes[action], questions.action == action
-            processes[action] = Process.fit(
+            observed = (
                 np.concatenate([old.x, questions.x[rows]]),
                 np.concatenate([old.y, answers[rows]]),
                 np.concatenate([old.source, np.full(rows.sum(), _source(questions))]),
-                self.engine,
+            )
+            processes[action] = (
+                Process.fit(*observed, self.engine)
+                if refit
+                else Process(*observed, old.theta, objective=np.nan)
             )
         is_record = questions.kind == "record"
         records = self.records.extended(questions, answers) if is_record else self.records

@@ -5,10 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import roots_hermitenorm
+from scipy.special import log_ndtr, roots_hermitenorm
 
-from dmal_utils.criteria import decision_error
+from dmal_utils.criteria import decision_error, decision_kl
 from dmal_utils.gp.posterior import GPPosterior
+from dmal_utils.inference.lookahead import bernoulli_entropy
+from dmal_utils.inference.posterior import Effect
 from dmal_utils.questions import Array, Questions
 
 GPCriterion = Callable[[GPPosterior, Questions, Array], Array]
@@ -19,43 +21,57 @@ _NODES, _WEIGHTS = roots_hermitenorm(32)
 def decision_aware(
     *,
     lookahead: str = "fixed",
+    explore: bool = False,
     k: int | None = None,
     engine: str = "gpy",
     least_weight: float = 0.0,
 ) -> GPCriterion:
-    """The expected fall in the Type S error, for the `k` nearest candidates or for all.
+    """Decision error, or decision KL if we `explore`, for the `k` nearest candidates or for all.
 
     The "fixed" look-ahead holds the hyperparameters. The authors' "refit" has `engine` find them
     again for each of 32 imagined answers, less those whose weight is under `least_weight`.
     """
+    fixed, gain = (decision_kl, divergence) if explore else (decision_error, fall_in_error)
     lookaheads: dict[str, GPCriterion] = {
-        "fixed": decision_error,
-        "refit": partial(refitted_error, engine=engine, least_weight=least_weight),
+        "fixed": fixed,
+        "refit": partial(refitted, gain=gain, engine=engine, least_weight=least_weight),
     }
     if lookahead not in lookaheads:
         raise ValueError(f"lookahead must be 'fixed' or 'refit', not {lookahead!r}.")
     return lookaheads[lookahead] if k is None else among_nearest(lookaheads[lookahead], k)
 
 
-def refitted_error(
+def fall_in_error(before: Effect, after: Effect) -> Array:
+    """γ̂ − γ̂′: an answer that raises the doubt counts as a loss."""
+    return before.type_s - after.type_s
+
+
+def divergence(before: Effect, after: Effect) -> Array:
+    """KL(Bernoulli(γ̂) ‖ Bernoulli(γ̂′)): an answer that raises the doubt counts as a gain too."""
+    now, z = before.type_s, np.abs(after.mean) / after.sd
+    return -now * log_ndtr(-z) - (1 - now) * log_ndtr(z) - bernoulli_entropy(now)
+
+
+def refitted(
     posterior: GPPosterior,
     candidates: Questions,
     targets: Array,
     *,
+    gain: Callable[[Effect, Effect], Array],
     engine: str,
     least_weight: float,
 ) -> Array:
-    """γ̂ − E[γ̂′], by Gauss–Hermite quadrature over the answer with a refit at each node."""
+    """E[gain], by Gauss–Hermite quadrature over the answer with a refit at each node."""
     posterior = replace(posterior, engine=engine)
     kept = _WEIGHTS / _WEIGHTS.sum() >= least_weight
     standard, weights = _NODES[kept], _WEIGHTS[kept]
     joint = posterior.joint(candidates, candidates[:0])
     imagined = joint.answer_mean[:, None] + np.sqrt(joint.answer_variance)[:, None] * standard
-    after = np.empty(imagined.shape)
+    before, gains = posterior.effect(targets), np.empty(imagined.shape)
     for (row, node), answer in np.ndenumerate(imagined):
-        refitted = posterior.update(candidates[row], np.array([answer]))
-        after[row, node] = refitted.effect(targets).type_s.mean()
-    return posterior.effect(targets).type_s.mean() - after @ weights / weights.sum()
+        after = posterior.update(candidates[row], np.array([answer])).effect(targets)
+        gains[row, node] = gain(before, after).mean()
+    return gains @ weights / weights.sum()
 
 
 def among_nearest(criterion: GPCriterion, k: int) -> GPCriterion:
