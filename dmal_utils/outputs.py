@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dmal_utils.notebook.locations import DRAFTS_VARIABLE
+from dmal_utils.notebook.locations import CAPTION_KEY, DRAFTS_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,10 @@ class Outputs:
     def table(self, name: str, table: pd.DataFrame) -> None:
         table.to_csv(self._path("results", name, "csv"), index=False, float_format="%.6g")
 
-    def figure(self, name: str, figure: Figure) -> None:
-        figure.savefig(self._path("figures", name, "png"), dpi=130)
+    def figure(self, name: str, figure: Figure, *, caption: str = "") -> None:
+        """The `caption` is kept inside the PNG, where the report finds it."""
+        png = self._path("figures", name, "png")
+        figure.savefig(png, dpi=130, metadata={CAPTION_KEY: caption})
         figure.savefig(self._path("figures", name, "pdf"), metadata={"CreationDate": None})
 
     def claims(self, *claims: dict[str, Any]) -> pd.DataFrame:

@@ -1,19 +1,17 @@
 """`make notebooks`: rerun at full size, and refresh the committed outputs, figures and claims."""
 
-import re
 import shutil
 import sys
 from pathlib import Path
 
 import nbformat
+from claims_tables import RESULTS, publish_claims
 
-from dmal_utils.notebook.locations import NOTEBOOKS
 from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.plan import ReproduceError, plan
-from dmal_utils.reproduce.report import read_claims
 
 OUT = Path("output")  # The notebooks' own default, so that they print what a reader's run prints.
-COMMITTED = {"figures": Path("figures"), "results": Path("data/results")}
+COMMITTED = {"figures": Path("figures"), "results": RESULTS}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -35,23 +33,6 @@ def with_outputs(source: Path, executed: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def claims_table(results: Path, names: list[str]) -> str:
-    lines = ["| Notebook | Claim | Measured (95% interval) | Holds |", "|---|---|---|---|"]
-    for row in read_claims(results, names).itertuples():
-        link = f"[{row.notebook[:2]}](notebooks/{row.notebook}.ipynb)"
-        value, low, high = (f"{number:.3g}" for number in (row.measured, row.low, row.high))
-        if low != high:
-            value += f" ({low} to {high})"
-        text = row.claim.replace("|", r"\|")
-        lines.append(f"| {link} | {text} | {value} | {row.holds} |")
-    return "\n".join(lines)
-
-
-def with_claims(readme: str, table: str) -> str:
-    between = r"(?<=<!-- claims -->).*?(?=<!-- /claims -->)"
-    return re.sub(between, lambda _: f"\n{table}\n", readme, flags=re.DOTALL)
-
-
 def refresh(only: str | None = None) -> None:
     jobs = plan(only=only)
     reproduce(jobs, OUT)
@@ -63,10 +44,7 @@ def refresh(only: str | None = None) -> None:
                 old.unlink()
             for new in (OUT / kind).glob(f"{job.name}_*"):
                 shutil.copy(new, folder)
-    names = [path.stem for path in sorted(NOTEBOOKS.glob("*.ipynb"))]
-    readme = Path("README.md")
-    table = claims_table(COMMITTED["results"], names)
-    readme.write_text(with_claims(readme.read_text(encoding="utf-8"), table), encoding="utf-8")
+    publish_claims()
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ def tolerant_cells(number):
 
 def test_noise_between_two_processors_passes_though_it_changes_a_verdict():
     *_, (_, tolerance) = tolerant_cells(3)
-    text = "Binary outcomes: decision-aware questions beat targeted information gain"
+    text = "Binary outcomes: decision error beats targeted information gain"
     one, other = f"{text} 0.004 -0.006 0.013 inconclusive", f"{text} 0.011 0.001 0.022 yes"
     assert tolerance.accepts(one, other) and tolerance.accepts(other, one)
 

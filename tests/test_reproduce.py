@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 
+import claims_tables
 import nbformat
 import pandas as pd
 import psutil
 import pytest
 import refresh
+from matplotlib.figure import Figure
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from typer.testing import CliRunner
 
@@ -20,6 +22,7 @@ from dmal_utils.outputs import Outputs
 from dmal_utils.reproduce import reproduce
 from dmal_utils.reproduce.folder import cleared
 from dmal_utils.reproduce.plan import ReproduceError, plan
+from dmal_utils.reproduce.report import write_report
 
 PARAMETERS = (
     'n = 100\nk = [1, "all"]\nnote = ""\nfast = False\ncolumn = None\nseed = 0\nout = "output"'
@@ -42,7 +45,8 @@ if note == "meddle":
 drafts = os.environ["DMAL_DRAFTS"]
 for kind in ("results", "figures"):
     pathlib.Path(drafts, kind).mkdir(exist_ok=True)
-pathlib.Path(drafts, "figures", "NAME_plot.png").write_bytes(b"picture")
+from PIL import Image
+Image.new("L", (1, 1)).save(pathlib.Path(drafts, "figures", "NAME_plot.png"))
 pathlib.Path(drafts, "results", "NAME_claims.csv").write_text(
     f"notebook,claim,measured,low,high,holds\\nNAME,x < y & <b>,{n},0,2000,no\\n"
 )
@@ -126,7 +130,9 @@ def test_a_run_reports_and_a_failed_rerun_leaves_none_of_it(folder, tmp_path, mo
         "seed = 1",
         "n = 5",
         f"pandas {pd.__version__}",
-        "base64,cGljdHVyZQ==",
+        "base64,iVBOR",
+        "hold? 0 yes, 2 no, 0 inconclusive",
+        'href="#02_second"',
     ):
         assert text in page
     assert "x &lt; y &amp; &lt;b&gt;" in page and "<script>" not in page and "http" not in page
@@ -136,8 +142,8 @@ def test_a_run_reports_and_a_failed_rerun_leaves_none_of_it(folder, tmp_path, mo
     stored = refresh.with_outputs(folder / "01_first.ipynb", out / "01_first.ipynb")
     assert [cell.get("execution_count") for cell in stored.cells] == [None, 1, 2, 3]
     assert stored.cells[-1].outputs[0].execution_count == 3 and "papermill" not in str(stored)
-    table = refresh.claims_table(out / "results", ["01_first"])
-    readme = refresh.with_claims("a\n<!-- claims -->\nold\n<!-- /claims -->\nb", table)
+    table = claims_tables.table(claims, notebooks="notebooks")
+    readme = claims_tables.with_claims("a\n<!-- claims -->\nold\n<!-- /claims -->\nb", table)
     assert readme.endswith("| 5 (0 to 2e+03) | no |\n<!-- /claims -->\nb") and "old\n" not in readme
 
     (out / "results" / "mine.csv").write_text("mine")
@@ -151,6 +157,27 @@ def test_a_run_reports_and_a_failed_rerun_leaves_none_of_it(folder, tmp_path, mo
     assert "Kernel died" in str(failure.value)
     left = {file.name for file in out.rglob("[!.]*") if file.is_file()}
     assert left == {"01_first.ipynb", "mine.csv"}
+
+
+def test_the_report_shows_a_figures_caption_as_text_or_else_its_name(folder, tmp_path):
+    outputs = Outputs("01_first", tmp_path)
+    outputs.figure("gain", Figure((1, 1)), caption="Cⁿ falls where η < 0.")
+    outputs.figure("wrong_decisions", Figure((1, 1)))
+    write_report(plan(only="01", folder=folder), {"01_first": 1}, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<figcaption>Cⁿ falls where η &lt; 0.<" in page
+    assert "<figcaption>Wrong decisions<" in page and "test no claims" in page
+
+
+def test_the_published_claims_are_the_stored_ones():
+    for path, page in claims_tables.pages().items():
+        assert path.read_text(encoding="utf-8") == page, "Run scripts/claims_tables.py."
+
+
+def test_a_headline_that_no_notebook_makes_is_named():
+    others = pd.DataFrame({"notebook": ["02_imbalance"], "claim": ["Something else"]})
+    with pytest.raises(ReproduceError, match="one claim of .* not 0"):
+        claims_tables.headlines(others)
 
 
 def test_a_file_that_is_not_ours_is_never_lost(folder, tmp_path, monkeypatch):

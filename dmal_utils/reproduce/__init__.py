@@ -6,7 +6,7 @@ from pathlib import Path
 from dmal_utils.reproduce.execute import check_scheduler, execute
 from dmal_utils.reproduce.folder import cleared
 from dmal_utils.reproduce.plan import Job
-from dmal_utils.reproduce.report import write_report
+from dmal_utils.reproduce.report import tally, write_report
 
 
 def reproduce(
@@ -23,7 +23,6 @@ def reproduce(
         seconds = execute(jobs, folder, scheduler=scheduler, say=say)
         claims = write_report(jobs, seconds, folder.drafts)
     if len(claims):
-        yes, no, unclear = (sum(claims.holds == word) for word in ("yes", "no", "inconclusive"))
         caveat = "" if jobs[0].size == "full" else f" (a {jobs[0].size} run, so not the real test)"
-        say(f"Claims{caveat}: {yes} yes, {no} no, {unclear} inconclusive.")
+        say(f"Claims{caveat}: {tally(claims)}.")
     say(f"Open {out / 'report.html'}")
