@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.inference import weights
+from dmal_utils.model.experts.answers import Answers
 from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, SIGNAL
 from dmal_utils.model.experts.update import Update, Values
 from dmal_utils.model.posterior import SampledPosterior, in_blocks
@@ -50,16 +51,24 @@ def settled(
     """Which of these targets, all in a gap of the records, have a decision that rests on answers.
 
     It is within the tolerance, and the answers that are `in_gap` would make it so on their own.
+    Nothing can rest on an expert who more probably than not fails to see the effect.
     """
+    names = posterior.answers.expert
+    sees = [
+        name for name in set(names) if np.mean(posterior.experts.traits(name)[:, SIGNAL] > 0) > 0.5
+    ]
+    heeded = np.isin(names, sees)
     clear = np.minimum(p_positive, 1 - p_positive) <= tolerance
-    if not (in_gap.any() and clear.any()):
+    if not (in_gap[heeded].any() and clear.any()):
         return np.zeros_like(clear)
-    alone = _on_their_own(posterior, in_gap, targets[clear])
+    alone = _on_their_own(posterior, posterior.answers[heeded], in_gap[heeded], targets[clear])
     clear[clear] = np.abs(alone - (p_positive[clear] > 0.5)) <= tolerance
     return clear
 
 
-def _on_their_own(posterior: SampledPosterior, in_gap: Mask, targets: Array) -> Array:
+def _on_their_own(
+    posterior: SampledPosterior, answers: Answers, in_gap: Mask, targets: Array
+) -> Array:
     """P(τ > 0) at targets in a gap of the records, by the answers that are `in_gap` too.
 
     The model's guesses about effects in the gap are set aside. Each such effect gets a prior that
@@ -67,7 +76,7 @@ def _on_their_own(posterior: SampledPosterior, in_gap: Mask, targets: Array) -> 
     together, so an answer counts only for targets that are like its unit. The other answers serve
     only to measure the experts' errors.
     """
-    answers, draws = posterior.answers, posterior.from_records
+    draws = posterior.from_records
     start, change = draws.parts(answers)
     change = np.where(in_gap, _without_guess(change), change)
     update = Update(

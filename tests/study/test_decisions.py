@@ -16,7 +16,7 @@ def cases():
     return pd.DataFrame(table, index=["young", "middle", "old"])
 
 
-def test_decisions_are_in_her_labels_and_units(fitted, cases):
+def test_decisions_are_in_the_analysts_labels_and_units(fitted, cases):
     decisions = fitted().decide(cases)
     assert list(decisions) == ["action", "effect", "effect_sd", "type_s", "status"]
     assert decisions.action[["young", "old"]].tolist() == ["None", "drug"]
@@ -209,7 +209,7 @@ def test_bad_calls_are_refused_and_record_nothing(call, cause, make, clinic):
     assert study.answers.empty
 
 
-def test_units_are_her_index_and_not_positions(clinic, make):
+def test_units_are_the_tables_index_and_not_positions(clinic, make):
     study = make(clinic.set_axis(range(59, -1, -1)), id=None)
     study.answer(0, "drug", 1)
     assert study.log.current()[0].row == 59
