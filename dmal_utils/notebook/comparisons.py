@@ -25,4 +25,4 @@ def worst(cases: Iterable[Estimate]) -> Estimate:
     That claim holds if each case's own interval is below, with no allowance for their number (an
     intersection-union test). This case is the last to get there.
     """
-    return max(cases, key=lambda case: case.high)
+    return max(cases, key=lambda case: (case.high, case.measured))
