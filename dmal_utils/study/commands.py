@@ -25,7 +25,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False)
 
 Targets = Annotated[Path | None, Option(help="The units to decide for.", show_default="records")]
 Expert = Annotated[str | None, Option(help="The expert's name.")]
-Kind = Annotated[str, Option(help="outcome or comparison.")]
+KindFlag = Annotated[str, Option(help="outcome or comparison.")]
 
 
 @contextmanager
@@ -90,7 +90,7 @@ def suggest(
     flags: Settings,
     targets: Targets = None,
     n: Annotated[int, Option("-n", "--questions", help="How many questions.")] = 1,
-    kind: Kind = "outcome",
+    kind: KindFlag = "outcome",
     expert: Expert = None,
     criterion: Annotated[str, Option(help="How to score a question.")] = "decision_error",
     exclude: Annotated[list[str] | None, Option(help="Units not to ask about: a,b.")] = None,
@@ -141,7 +141,7 @@ def ask(
     expert: Expert = None,
     targets: Targets = None,
     n: Annotated[int, Option("-n", "--questions", min=1, help="How many questions.")] = 20,
-    kind: Kind = "outcome",
+    kind: KindFlag = "outcome",
     port: Annotated[int, Option(min=1, max=65535, help="Or the next free one.")] = 8866,
     browser: Annotated[bool, Option(help="Open the address in a browser.")] = True,
 ) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from dmal_utils import Study
+from dmal_utils.model.assessment import assess
 from dmal_utils.study import InputWarning
 
 
@@ -98,3 +99,16 @@ def test_only_answers_that_fill_a_gap_settle_it(ages, said, status, gap):
     for unit in table.index[table.age.between(*ages) & (table.treat == 0)][:8]:
         study.answer(unit, 1, said)
     assert study.decide(targets).status.tolist() == ["clear", status, "unsupported"]
+
+
+def test_nothing_rests_on_an_expert_who_seems_not_to_see_the_effect(gap):
+    """The very same answer thirty times is what a fixed belief would give."""
+    table, first = gap
+    study = Study(table, treatment="treat", outcome="y", better="higher", covariates="age")
+    study.beliefs.from_records = first.beliefs.from_records
+    for unit in table.index[table.age > 68][:30]:
+        study.answer(unit, 1, 3.0)
+    posterior = study.beliefs.given(study.log.current())
+    assert np.mean(assess(posterior, "").signal > 0) < 0.5
+    decision = study.decide({"age": 75}).iloc[0]
+    assert decision.type_s < 0.05 and decision.status == "unsupported"
