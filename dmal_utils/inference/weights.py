@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from dmal_utils.questions import Array
 
-Values = NDArray[np.floating]
+Floats = NDArray[np.floating]
 
 
 class Moments(NamedTuple):
     mean: Array
     variance: Array
-    deviations: Values  # each draw minus the mean, in the precision of the draws
+    deviations: Floats  # each draw minus the mean, in the precision of the draws
 
 
 def normalised(log_weights: Array) -> Array:
@@ -31,7 +31,7 @@ def least_probability(weights: Array) -> float:
     return 0.5 / effective_draws(weights)
 
 
-def moments(values: Values, weights: Array) -> Moments:
+def moments(values: Floats, weights: Array) -> Moments:
     weights = weights.astype(values.dtype)
     mean = weights @ values
     deviations = values - mean
@@ -39,7 +39,7 @@ def moments(values: Values, weights: Array) -> Moments:
     return Moments(mean.astype(float), (weights @ deviations**2).astype(float) + 1e-20, deviations)
 
 
-def p_positive(values: Values, weights: Array) -> Array:
+def p_positive(values: Floats, weights: Array) -> Array:
     share = weights.astype(values.dtype) @ (values > 0).astype(values.dtype)
     floor = least_probability(weights)
     return share.astype(float).clip(floor, 1 - floor)

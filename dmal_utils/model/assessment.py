@@ -87,7 +87,7 @@ def _on_their_own(
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
         moved = update.moved(_without_guess(values + posterior.beyond_records(effects)))
-        chances.append(weights.p_positive(moved, np.full(len(draws), 1 / len(draws))))
+        chances.append(weights.p_positive(moved, draws.weights))
     return np.concatenate(chances)
 
 

@@ -35,6 +35,11 @@ class Draws:
         return len(self._slopes)
 
     @cached_property
+    def weights(self) -> Array:
+        """All equal, because answers move the draws and do not reweight them."""
+        return np.full(len(self), 1 / len(self))
+
+    @cached_property
     def thinned(self) -> Self:
         return type(self)(self.states[::_THINNING], self._knots)
 

@@ -76,7 +76,7 @@ class SampledPosterior(GaussianPosterior):
     @cached_property
     def experts(self) -> Update:
         """What all the answers say about those who gave them."""
-        return self.weighed(self.answers) if self.measured else self._update
+        return self._weighed(self.answers, self.from_records) if self.measured else self._update
 
     @property
     def expert_noise(self) -> float:
@@ -100,10 +100,10 @@ class SampledPosterior(GaussianPosterior):
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         """On the model's scale, with the errors that the expert's answers share."""
         values = self._values(about)
-        mean, variance, deviations = moments(values, self._weights)
+        mean, variance, deviations = moments(values, self.draws.weights)
         if about.kind == "comparison":
             # So that the look-ahead starts from the Type S error that `effect` reports.
-            mean = np.sqrt(variance) * ndtri(p_positive(values, self._weights))
+            mean = np.sqrt(variance) * ndtri(p_positive(values, self.draws.weights))
         parts = []
         for block in in_blocks(np.arange(len(candidates))):
             answer, noise, heeded = self._answer(candidates[block])
@@ -133,11 +133,6 @@ class SampledPosterior(GaussianPosterior):
         known = replace(self, answers=self.answers + new, told=(*self.told, (questions, given)))
         return known._with_measurements()
 
-    def weighed(self, answers: Answers) -> Update:
-        """These answers, set against the records alone."""
-        parts = self.from_records.parts(answers)
-        return Update(answers, *parts, trusted=self.trusted, seed=self.seed)
-
     def beyond_records(self, questions: Questions) -> Values | float:
         """Draws of the part of an effect that is unknown because it lies outside the records."""
         novelty = self.scale.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
@@ -149,17 +144,16 @@ class SampledPosterior(GaussianPosterior):
     @cached_property
     def _update(self) -> Update:
         rest = self.answers[np.setdiff1d(np.arange(len(self.answers)), self.measured)]
-        return Update(rest, *self.draws.parts(rest), trusted=self.trusted, seed=self.seed)
+        return self._weighed(rest, self.draws)
 
-    @cached_property
-    def _weights(self) -> Array:
-        return np.full(len(self.draws), 1 / len(self.draws))
+    def _weighed(self, answers: Answers, draws: Draws) -> Update:
+        return Update(answers, *draws.parts(answers), trusted=self.trusted, seed=self.seed)
 
     def _with_measurements(self) -> Self:
         exact = np.isin(self.answers.expert, list(self.trusted)) & (self.answers.side == 0)
         if (new := exact.sum() - len(self.measured)) < measurements.AT_ONCE:
             return self
-        values = self.weighed(self.answers[exact])
+        values = self._weighed(self.answers[exact], self.from_records)
         draws = measurements.resampled(
             self.scale.data(), self.draws, values, new=new, effort=self.effort
         )
@@ -182,12 +176,16 @@ class SampledPosterior(GaussianPosterior):
         """The answers without their noise, the sd of that, and the chance that one counts."""
         if questions.kind == "record":
             noise = np.sqrt(self.draws.noise_variance[questions.action])
-            return moments(self._moved(questions.x, questions.contrast), self._weights), noise, 1.0
+            return (
+                moments(self._moved(questions.x, questions.contrast), self.draws.weights),
+                noise,
+                1.0,
+            )
         subjects = self.scale.subjects(questions)
         expert, update = questions.expert, self._update
         perceived = update.perceived(expert, subjects, *self.draws.parts(subjects))
         known = self.experts if self.measured and expert in self.trusted else update
-        return moments(perceived, self._weights), known.noise(expert), known.heeded(expert)
+        return moments(perceived, self.draws.weights), known.noise(expert), known.heeded(expert)
 
     def _moved(self, x: Array, contrast: Array) -> Values:
         return self._update.moved(self.draws.at(self.scale.encoder.columns(x), contrast))
@@ -200,11 +198,11 @@ class SampledPosterior(GaussianPosterior):
         """The mean and sd of each effect in the outcome's units, and P(τ > 0)."""
         effects: NDArray = self._values(comparisons(targets))
         scale = self.scale
-        chance = p_positive(effects, self._weights)
+        chance = p_positive(effects, self.draws.weights)
         if scale.binary:
             middle = self._moved(targets, np.full((len(targets), 2), 0.5))
             effects = scale.outcome(middle + effects / 2) - scale.outcome(middle - effects / 2)
-        mean, variance, _ = moments(effects, self._weights)
+        mean, variance, _ = moments(effects, self.draws.weights)
         unit = scale.effect_unit
         return np.array([unit * mean, unit * np.sqrt(variance), chance])
 
