@@ -45,13 +45,14 @@ def decision_kl(posterior: Posterior, candidates: Questions, targets: Array) -> 
 
 
 def targeted_ig(posterior: Posterior, candidates: Questions, targets: Array) -> Array:
-    """The expected information about a target's outcomes under both actions."""
-    return posterior.information(candidates, both_actions(targets)) / len(targets)
+    """The expected information about a target's outcomes under every action."""
+    outcomes = both_actions(targets, candidates.actions)
+    return posterior.information(candidates, outcomes) / len(targets)
 
 
 def eig(posterior: Posterior, candidates: Questions, targets: Array) -> Array:
-    """The expected information about every recorded unit's outcomes under both actions."""
-    return posterior.information(candidates, both_actions(posterior.records.x))
+    """The expected information about every recorded unit's outcomes under every action."""
+    return posterior.information(candidates, both_actions(posterior.records.x, candidates.actions))
 
 
 def uncertainty(posterior: Posterior, candidates: Questions, targets: Array) -> Array:

@@ -1,6 +1,6 @@
 """The default model's posterior: draws of f given the records, which the answers then move."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -30,10 +30,12 @@ def fit(
     *,
     binary: bool = False,
     categorical: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
     trusted: Collection[str] = (),
     seed: int = 0,
     effort: int = 1,
     progress: bool = False,
+    stored: Mapping[str, NDArray] | None = None,
 ) -> "SampledPosterior":
     """The posterior given the records alone.
 
@@ -92,6 +94,33 @@ class SampledPosterior(GaussianPosterior):
         with blas().limit(limits=1):
             return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, in_blocks(targets))]))
 
+    def outcomes(self, targets: Array) -> NDArray:
+        """Draws of each action's expected outcome, in its own units: (actions, draws, targets)."""
+        each = np.eye(self.records.actions)
+        f = [self._moved(targets, np.tile(one, (len(targets), 1))) for one in each]
+        beyond = self.beyond_records(comparisons(targets))
+        values = self.scale.outcome(np.array([f[0] - beyond / 2, f[1] + beyond / 2]))
+        return values + (0 if self.scale.binary else self.scale.centre)
+
+    def effects(self, targets: Array) -> NDArray:
+        """The same less the control's, so the first is all zeros. It is often much quicker."""
+        outcomes = self.outcomes(targets)
+        return outcomes - outcomes[0]
+
+    def monte_carlo_error(self, values: NDArray) -> Array:
+        """The standard error of the mean of any draws (draws, quantities), as between seeds."""
+        by_chain = values.reshape(CHAINS, -1, values.shape[1]).mean(axis=1)
+        return by_chain.std(axis=0, ddof=1) / np.sqrt(CHAINS)
+
+    @property
+    def notes(self) -> list[str]:
+        """In plain words: how the outcome is modelled, and whether the sampler reached its cap."""
+        return []
+
+    def stored(self) -> dict[str, NDArray]:
+        """The fit to the records as plain arrays, which spare `fit(stored=…)` its sampling."""
+        return {}
+
     def chains(self, targets: Array) -> Array:
         """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
         values = self._values(comparisons(targets))[::DRAWS_PER_STATE]
@@ -100,16 +129,22 @@ class SampledPosterior(GaussianPosterior):
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         """On the model's scale, with the errors that the expert's answers share."""
         values = self._values(about)
-        mean, variance, deviations = moments(values, self.draws.weights)
+        joint = self.joint_with(candidates, values)
         if about.kind == "comparison":
             # So that the look-ahead starts from the Type S error that `effect` reports.
-            mean = np.sqrt(variance) * ndtri(p_positive(values, self.draws.weights))
+            z = ndtri(p_positive(values, self.draws.weights))
+            return replace(joint, mean=np.sqrt(joint.variance) * z)
+        return joint
+
+    def joint_with(self, candidates: Questions, values: NDArray) -> Joint:
+        """The candidates' answers together with any function of the draws (draws, quantities)."""
+        mean, variance, deviations = moments(values, self.draws.weights)
         parts = []
         for block in in_blocks(np.arange(len(candidates))):
             answer, noise, heeded = self._answer(candidates[block])
             covariance = np.sqrt(heeded) / len(values) * (answer.deviations.T @ deviations)
             parts.append(np.column_stack([answer.mean, answer.variance + noise**2, covariance]))
-        stacked = np.vstack([np.empty((0, 2 + len(about))), *parts])
+        stacked = np.vstack([np.empty((0, 2 + values.shape[1])), *parts])
         yes_no = candidates.kind == "comparison" or (
             candidates.kind == "record" and self.scale.binary
         )
