@@ -1,12 +1,13 @@
 """The posterior that goes with a list of answers, computed only when it is needed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dmal_utils.inference.blocks import blocks
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import SampledPosterior, fit
 from dmal_utils.model.assessment import settled
@@ -15,6 +16,10 @@ from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.checks.overlap import Overlap
 from dmal_utils.study.reading.cohort import Cohort, Targets
 from dmal_utils.study.reading.labels import fold
+from dmal_utils.study.utility import Utility
+from dmal_utils.study.wording import Wording
+
+Fit = partial[SampledPosterior]
 
 _REMEMBERED = 4
 
@@ -30,9 +35,20 @@ def ends_of(answer: Answer) -> tuple[float | None, float | None]:
 
 
 class Beliefs:
+    """`cached` is handed the call that fits the records, and may answer it from a stored fit."""
+
     def __init__(
-        self, cohort: Cohort, *, seed: int, effort: int, progress: bool, trusted: Collection[str]
+        self,
+        cohort: Cohort,
+        utility: Utility | None = None,
+        *,
+        seed: int,
+        effort: int,
+        progress: bool,
+        trusted: Collection[str],
+        cached: Callable[[Fit], SampledPosterior] | None = None,
     ) -> None:
+        self.utility, self._cached = utility or Utility(Wording(cohort)), cached
         self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
         self.trusted = frozenset(map(source, trusted))
         self._recent: list[tuple[list[Answer], list[Answer], SampledPosterior]] = []
@@ -41,15 +57,18 @@ class Beliefs:
 
     @cached_property
     def from_records(self) -> SampledPosterior:
-        return fit(
+        fitting = partial(
+            fit,
             self.cohort.records,
             binary=self.cohort.outcome.pair is not None,
             categorical=self.cohort.covariates.categorical,
+            cluster=getattr(self.cohort, "clusters", None),
             trusted=self.trusted,
             seed=self.seed,
             effort=self._effort,
             progress=self._progress,
         )
+        return self._cached(fitting) if self._cached else fitting()
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -76,6 +95,18 @@ class Beliefs:
         effect = posterior.effect(x)
         self._effects = [*self._effects, (posterior, x, effect)][-_REMEMBERED:]
         return effect
+
+    def net_effects(
+        self, posterior: SampledPosterior, targets: Targets
+    ) -> Iterator[tuple[slice, NDArray]]:
+        """Block by block, draws of each action's gain over the control, net of their costs.
+
+        They are (actions, draws, targets), and higher is better.
+        """
+        costs = self.utility.costs(targets)
+        extra = (costs - costs[0]).astype(np.float32)
+        for rows in blocks(len(targets.x)):
+            yield rows, posterior.effects(targets.x[rows]) - extra[:, None, rows]
 
     def slips(self, answers: list[Answer]) -> list[Answer]:
         """Those that are more probably slips than not."""
