@@ -44,6 +44,15 @@ def decision_kl(posterior: Posterior, candidates: Questions, targets: Array) -> 
     return mean_gain(cross_entropy - bernoulli_entropy(now), ahead)
 
 
+def decision_regret(posterior: Posterior, candidates: Questions, targets: Array) -> Array:
+    """The expected fall in the outcome lost by deciding wrongly: E[max(m′, 0)] − max(m, 0).
+
+    m is the posterior mean of τ. Unlike γ̂, this counts a wrong decision by its size.
+    """
+    ahead = posterior.lookahead(candidates, targets)
+    return mean_gain(ahead.regret_saved(), ahead)
+
+
 def targeted_ig(posterior: Posterior, candidates: Questions, targets: Array) -> Array:
     """The expected information about a target's outcomes under every action."""
     outcomes = both_actions(targets, candidates.actions)
@@ -69,6 +78,7 @@ CRITERIA: dict[str, Criterion] = {
     "decision_error": decision_error,
     "decision_entropy": decision_entropy,
     "decision_kl": decision_kl,
+    "decision_regret": decision_regret,
     "targeted_ig": targeted_ig,
     "eig": eig,
     "uncertainty": uncertainty,

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gp_scenes import conditioned, scene
 from numpy.testing import assert_allclose, assert_array_equal
+from posterior_scenes import MODELS, TARGETS
 from scipy import stats
 from scipy.special import log_ndtr, ndtr
 
@@ -59,6 +60,31 @@ def test_decision_criteria_against_real_conditioning(name):
         )
 
 
+def test_regret_against_real_conditioning():
+    posterior, candidates, targets = scene(0, targets=2)
+    now = np.maximum(posterior.effect(targets).mean, 0)
+    scores = CRITERIA["decision_regret"](posterior, candidates, targets)
+    assert scores.max() > 1e-3
+    for row, score in enumerate(scores):
+        means, _ = after_every_answer(posterior, candidates[row], effect_moments(targets))
+        assert score == pytest.approx((CHANCES @ np.maximum(means, 0) - now).mean(), abs=1e-7)
+
+
+def test_regret_of_weighted_draws_against_real_updates():
+    model = MODELS["logistic"]
+    records = model.records(0)
+    posterior, candidates = model.fit(records), model.candidates(records)[:6]
+    now = np.maximum(posterior.effect(TARGETS).mean, 0)
+    scores = CRITERIA["decision_regret"](posterior, candidates, TARGETS)
+    assert scores.max() > 1e-3
+    for row, score in enumerate(scores):
+        yes = (posterior.chances(candidates[row]) @ posterior.weights).item()
+        means = [posterior.update(candidates[row], [y]).effect(TARGETS).mean for y in (0, 1)]
+        assert score == pytest.approx(
+            ([1 - yes, yes] @ np.maximum(means, 0) - now).mean(), abs=1e-9
+        )
+
+
 @pytest.mark.parametrize("name", ["targeted_ig", "eig"])
 def test_information_criteria_against_real_conditioning(name):
     posterior, candidates, target = scene(1)
@@ -91,7 +117,7 @@ def test_belief_in_a_positive_effect_is_unchanged_on_average(seed):
 
 
 @pytest.mark.parametrize("lift", [0, 1, 5, 30])
-@pytest.mark.parametrize("name", DECISION_CRITERIA)
+@pytest.mark.parametrize("name", [*DECISION_CRITERIA, "decision_regret"])
 def test_one_target_is_asked_what_explains_most_even_when_the_gain_drowns(name, lift):
     for seed in range(8):
         posterior, candidates, target = scene(seed)

@@ -72,6 +72,8 @@ def test_yes_no_answers_match_conditioning_on_a_grid(mean, covariance):
     assert_allclose(
         ahead.expected(LOSSES["entropy"]), chance @ bernoulli_entropy(positive), atol=1e-6
     )
+    saved = chance @ np.maximum(after @ tau, 0) - max(mean, 0)
+    assert_allclose(ahead.regret_saved(), saved, atol=1e-6)
     assert_allclose(posterior.information(question, question), chance @ kl, atol=1e-6)
     assert_allclose(posterior.answer_entropy(question), stats.entropy(chance), atol=1e-6)
 

@@ -59,8 +59,8 @@ class Batch:
     def lookahead(self, candidates: Questions, targets: Array) -> ContinuousLookahead:
         effects = comparisons(targets)
         joint = self._joint(candidates, effects)
-        z = np.abs(joint.mean) / np.sqrt(joint.variance)
-        return ContinuousLookahead(z, self._explained(candidates, effects), self.weights)
+        sd, explained = np.sqrt(joint.variance), self._explained(candidates, effects)
+        return ContinuousLookahead(np.abs(joint.mean) / sd, explained, sd, self.weights)
 
     def information(self, candidates: Questions, about: Questions) -> Array:
         return -np.log1p(-self._explained(candidates, about).clip(max=1 - 1e-15)).sum(axis=1) / 2

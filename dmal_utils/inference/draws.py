@@ -38,26 +38,28 @@ class DrawsPosterior(ABC):
         return Effect(mean, np.sqrt(variance), p_positive(effects, self.weights))
 
     def lookahead(self, candidates: Questions, targets: Array) -> DiscreteLookahead:
-        positive = (self.effects(targets) > 0).astype(float)
-        before, chance, after = self._condition(candidates, positive)
-        return DiscreteLookahead(before, chance, after, floor=least_probability(self.weights))
+        effects = self.effects(targets)
+        before, chance, after = self._condition(candidates, np.vstack([effects > 0, effects]))
+        positive, means = np.split(after, 2, axis=2)
+        now, floor = before[: len(targets)].clip(0, 1), least_probability(self.weights)
+        return DiscreteLookahead(now, chance, positive.clip(0, 1), means, floor)
 
     def information(self, candidates: Questions, about: Questions) -> Array:
         """Σ E KL(Bernoulli(p′) ‖ Bernoulli(p)), with p the predicted outcome of each `about`."""
         before, chance, after = self._condition(candidates, self.chances(about))
-        before = np.clip(before, 1e-15, 1 - 1e-15)
+        before, after = before.clip(1e-15, 1 - 1e-15), after.clip(0, 1)
         divergence = rel_entr(after, before) + rel_entr(1 - after, 1 - before)
         return (chance * divergence.sum(axis=2)).sum(axis=0)
 
     def answer_entropy(self, candidates: Questions) -> Array:
         return bernoulli_entropy(np.minimum(self.chances(candidates) @ self.weights, 1))
 
-    def _condition(self, candidates: Questions, events: Array) -> tuple[Array, Array, Array]:
-        """P(event) (T,), P(answer) (2, C) and P(event | answer) (2, C, T), from `events` (T, S)."""
+    def _condition(self, candidates: Questions, values: Array) -> tuple[Array, Array, Array]:
+        """E[value] (T,), P(answer) (2, C) and E[value | answer] (2, C, T), from `values` (T, S)."""
         chances = self.chances(candidates)
-        before = events @ self.weights
+        before = values @ self.weights
         yes = chances @ self.weights
-        with_yes = chances @ (events * self.weights).T
+        with_yes = chances @ (values * self.weights).T
         chance = np.stack([1 - yes, yes]).clip(1e-300, 1)
         after = np.stack([before - with_yes, with_yes]) / chance[:, :, None]
-        return np.minimum(before, 1), chance, after.clip(0, 1)
+        return before, chance, after

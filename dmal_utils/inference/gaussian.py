@@ -13,7 +13,7 @@ from dmal_utils.inference.lookahead import (
     bernoulli_entropy,
 )
 from dmal_utils.inference.posterior import Effect
-from dmal_utils.inference.probit import both_below, variance_removed
+from dmal_utils.inference.probit import both_below, hazard, variance_removed
 from dmal_utils.questions import Array, Questions, comparisons
 
 
@@ -42,14 +42,17 @@ class Joint:
         return np.stack([-z, z])
 
     def lookahead(self) -> Lookahead:
-        z = self.mean / np.sqrt(self.variance)
+        sd = np.sqrt(self.variance)
+        z = self.mean / sd
         if not self.yes_no:
-            return ContinuousLookahead(np.abs(z), self.correlation**2)
+            return ContinuousLookahead(np.abs(z), self.correlation**2, sd)
         chance = ndtr(self.no_and_yes)
         with_yes = both_below(self.no_and_yes[1, :, None], z, self.correlation)
         together = np.stack([ndtr(z) - with_yes, with_yes])
         after = together / np.maximum(chance, 1e-300)[:, :, None]
-        return DiscreteLookahead(ndtr(z), chance, np.clip(after, 0, 1))
+        surprise = hazard(self.no_and_yes) * [[-1], [1]]  # E[standardised value | answer]
+        means = self.mean + sd * self.correlation * surprise[:, :, None]
+        return DiscreteLookahead(ndtr(z), chance, np.clip(after, 0, 1), means)
 
 
 class GaussianPosterior(ABC):

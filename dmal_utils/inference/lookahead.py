@@ -24,16 +24,26 @@ def bernoulli_entropy(p: Array) -> Array:
     return entr(p) + entr(1 - p)
 
 
+def normal_density(u: Array) -> Array:
+    return np.exp(-(u**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def expected_excess(u: Array) -> Array:
+    """E[max(X − u, 0)] for a standard normal X."""
+    return normal_density(u) - u * ndtr(-u)
+
+
 @dataclass(frozen=True)
 class ContinuousLookahead:
     """An answer that is jointly Gaussian with τ ~ N(m, s²).
 
     `z` (T,) is |m|/s, and `explained` is v/s², the share of τ's variance that the answer removes.
-    `weights` (T,) say how much each target counts.
+    `sd` (T,) is s, and `weights` (T,) say how much each target counts.
     """
 
     z: Array
     explained: Array
+    sd: Array | float = 1.0
     weights: Array | float = 1.0
 
     def of(self, candidate: int) -> Self:
@@ -51,6 +61,11 @@ class ContinuousLookahead:
         """E[γ̂′] = 2·T(|m|/s, √((s² − v)/v)), with Owen's T."""
         return 2 * owens_t(self.z, 1 / self._spread())
 
+    def regret_saved(self) -> Array:
+        """E[max(m′, 0)] − max(m, 0), where m′ ~ N(m, v)."""
+        moved = self._correlation()
+        return self.sd * moved * expected_excess(self.z / moved)
+
     def expected(self, loss: Loss) -> Array:
         """E[loss(log γ̂′)], integrated over |m′|/s′, so that the kink at 0 is an end point.
 
@@ -66,26 +81,35 @@ class ContinuousLookahead:
             half = (high - low) / 2
             u = low + half * (1 + _NODES[:, None, None])
             folded = np.exp(-(u**2) / 2) + np.exp(-((u - 2 * kink) ** 2) / 2)
-            values = folded * loss(log_ndtr(-(centre + spread * u)))
+            values = folded * loss(self._log_error(centre + spread * u))
             total += half * np.tensordot(_WEIGHTS, values, 1)
         return total / np.sqrt(2 * np.pi)
 
+    def _log_error(self, z_after: Array) -> Array:
+        return log_ndtr(-z_after)
+
+    def _correlation(self) -> Array:
+        """Of m′ with τ, kept off 0 and 1."""
+        return np.sqrt(np.clip(self.explained, 1e-100, 1 - 1e-15))
+
     def _spread(self) -> Array:
         """The standard deviation of m′/s′."""
-        explained = np.clip(self.explained, 1e-100, 1 - 1e-15)
-        return np.sqrt(explained / (1 - explained))
+        correlation = self._correlation()
+        return correlation / np.sqrt(1 - correlation**2)
 
 
 @dataclass(frozen=True)
 class DiscreteLookahead:
     """K possible answers, each with its `chance` (K, C) and the P(τ > 0) `after` it (K, C, T).
 
-    `before` (T,) is P(τ > 0) now. `floor` is the least error that the posterior can resolve.
+    `means` (K, C, T) are those of τ after it, and `before` (T,) is P(τ > 0) now. `floor` is the
+    least error that the posterior can resolve.
     """
 
     before: Array
     chance: Array
     after: Array
+    means: Array
     floor: float = 1e-15
     weights: Array | float = 1.0
 
@@ -102,6 +126,9 @@ class DiscreteLookahead:
     def expected_type_s(self) -> Array:
         # Unclipped, so that it equals γ̂ exactly when no answer can flip the decision.
         return self._average(np.minimum(self.after, 1 - self.after))
+
+    def regret_saved(self) -> Array:
+        return self._average(np.maximum(self.means, 0)) - np.maximum(self._average(self.means), 0)
 
     def expected(self, loss: Loss) -> Array:
         """E[loss(log γ̂′)]."""
