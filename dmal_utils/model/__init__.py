@@ -4,13 +4,14 @@
 
 To read it, go from the model to its sampler:
 
-    columns, terms, linear, prior, noise    x, the basis functions hₖ, the priors, the likelihood
-    regression, proposals, selection        the weights' posterior, and moves between sets of terms
-    gibbs, chain, sampler, draws            one step, one chain, all chains, and what they return
+    columns, surface/                       x; then f, its prior, and the moves that sample it
+    likelihoods/, choice                    how an outcome depends on f, and which way it does here
+    chain, population, sampler, draws       one chain, all chains, when they stop, and their result
     experts/, measurements, assessment      what answers add, and what they show about the experts
     scale, posterior                        the records' units; `fit`, and what the loop sees
 """
 
 from dmal_utils.model.posterior import SampledPosterior, fit
+from dmal_utils.model.surface.terms import shapes
 
-__all__ = ["SampledPosterior", "fit"]
+__all__ = ["SampledPosterior", "fit", "shapes"]

@@ -86,7 +86,9 @@ def _on_their_own(
     for block in in_blocks(targets):
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
-        moved = update.moved(_without_guess(values + posterior.beyond_records(effects)))
+        moved = update.moved(
+            _without_guess(values + posterior.beyond_records(block, effects.contrast))
+        )
         chances.append(weights.p_positive(moved, draws.weights))
     return np.concatenate(chances)
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from dmal_utils.features import Features, PropensityScore
+from dmal_utils.model.surface.terms import Columns
 from dmal_utils.questions import Array, Records
-
-Columns = NDArray[np.float32]  # (columns, rows), so that a column is contiguous
 
 IMBALANCE_COLUMNS = 2
 _KNOT_RANKS = np.linspace(0, 1, 513)
@@ -26,15 +25,15 @@ class Encoder:
 
     - the standardised `features` that vary;
     - each `skewed` one again as normal scores, interpolated between its `quantiles`;
-    - the `propensity` score;
-    - the `IMBALANCE_COLUMNS`: that score and its absolute value, times the cube of its correlation
-      with the action, so that they count only where the score all but separates the actions.
+    - the `propensities`: one score for two actions, and else one for each, the strongest last;
+    - the `IMBALANCE_COLUMNS`: the last score and its absolute value, times the cube of its
+      correlation with the action, so that they count only where it all but separates the actions.
     """
 
     features: Features
     skewed: NDArray[np.intp]
     quantiles: Array
-    propensity: PropensityScore
+    propensities: tuple[PropensityScore, ...]
 
     @classmethod
     def of(cls, records: Records, categorical: NDArray[np.bool_]) -> Self:
@@ -43,15 +42,17 @@ class Encoder:
         two_valued = ((z == z.min(axis=0)) | (z == z.max(axis=0))).all(axis=0)
         skewed = np.flatnonzero((np.abs((z * z * z).mean(axis=0)) > _SKEWED) & ~two_valued)
         quantiles = np.array([np.quantile(z[:, j], ndtr(_SCORES)) for j in skewed])
-        return cls(features, skewed, quantiles, PropensityScore.of(z, records.action))
+        scored = [1] if records.actions == 2 else range(records.actions)
+        scores = [PropensityScore.of(z, 1 * (records.action == action)) for action in scored]
+        return cls(features, skewed, quantiles, tuple(sorted(scores, key=lambda s: s.imbalance)))
 
     def columns(self, x: Array) -> Columns:
         z = self.features.standardised(x, margin=_MARGIN).T
         scores = map(_normal_scores, z[self.skewed], self.quantiles)
-        propensity = self.propensity.weights @ z
-        extremity = np.hypot(propensity, _ROUNDING) - 1
-        imbalance = self.propensity.imbalance**3 * np.array([propensity, extremity])
-        stacked = np.vstack([z[np.isfinite(self.features.sd)], *scores, propensity, imbalance])
+        propensity = [each.weights @ z for each in self.propensities]
+        extremity = np.hypot(propensity[-1], _ROUNDING) - 1
+        imbalance = self.propensities[-1].imbalance ** 3 * np.array([propensity[-1], extremity])
+        stacked = np.vstack([z[np.isfinite(self.features.sd)], *scores, *propensity, imbalance])
         return np.ascontiguousarray(stacked, dtype=np.float32)
 
     def novelty(self, x: Array) -> Array:

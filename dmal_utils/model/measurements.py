@@ -4,30 +4,34 @@ Moving the draws (experts/update.py) can only reshuffle the terms that the chain
 Precise values can also reveal terms that the records left hidden, so the chains run again.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from dmal_utils.model.chain import Data, Measurements
+from dmal_utils.model.chain import Layout, Measurements
 from dmal_utils.model.draws import Draws
 from dmal_utils.model.experts.update import Update
-from dmal_utils.model.sampler import STATES_PER_CHAIN, Schedule, sample
+from dmal_utils.model.likelihoods.likelihood import Likelihood
+from dmal_utils.model.sampler import Sample, progress_bar, sample
 
-AT_ONCE = 3  # so that most answers need not wait for the chains
+_FEWEST_NEW, _SHARE_NEW = 3, 0.5
 
 
-def resampled(data: Data, draws: Draws, values: Update, *, new: int, effort: int) -> Draws:
-    """Chains that go on from `draws`, given the records and `values`, of which some are `new`.
+def are_due(new: int, measured: int) -> bool:
+    """Whether enough values are `new` to run the chains, so that most answers need not wait."""
+    return new >= max(_FEWEST_NEW, _SHARE_NEW * measured)
+
+
+def resampled(likelihood: Likelihood, draws: Draws, values: Update, *, effort: int) -> Sample:
+    """Chains that go on from `draws`, given the records and `values`.
 
     The noise of the values, and which are slips, are taken as `values` estimates them.
     """
     kept = values.answers[values.slip_chances < 0.5]
     kept = kept[kept.canonical_order()]
     noise = np.array([values.noise(expert) for expert in kept.expert.tolist()])
-    sd = np.sqrt(noise**2 + kept.variance)
-    value = kept.value + kept.emphasis
-    measurements = Measurements(kept.columns.T, kept.start + kept.change, value, sd)
-    data = replace(data, measurements=measurements)
-    schedule = Schedule.resumed(effort) if new <= AT_ONCE else Schedule.afresh(data, effort)
-    last_states = draws.states[STATES_PER_CHAIN - 1 :: STATES_PER_CHAIN]
-    return sample(data, last_states, schedule, np.random.SeedSequence([values.seed, len(kept)]))
+    of_f = draws.link.inverse(kept.value + kept.emphasis, np.sqrt(noise**2 + kept.variance))
+    action = (kept.start + kept.change).argmax(axis=1)
+    layout = Layout.of(likelihood.data, Measurements(kept.columns.T, action, *of_f))
+    seed = np.random.SeedSequence([values.seed, len(kept)])
+    return sample(
+        layout, likelihood, draws.last_states(), seed, effort=effort, bar=progress_bar(False)
+    )

@@ -13,13 +13,16 @@ from dmal_utils.inference.gaussian import GaussianPosterior, Joint
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.inference.weights import Moments, moments, p_positive
 from dmal_utils.model import measurements
-from dmal_utils.model.draws import Draws
+from dmal_utils.model.chain import Layout
+from dmal_utils.model.choice import chosen
+from dmal_utils.model.draws import CHAINS, Draws, monte_carlo_error
 from dmal_utils.model.experts.answers import Answers
 from dmal_utils.model.experts.update import Update, Values
-from dmal_utils.model.gibbs import DRAWS_PER_STATE
-from dmal_utils.model.sampler import CHAINS, Schedule, blas, sample
+from dmal_utils.model.population import blas
+from dmal_utils.model.sampler import TARGET_ERROR, Sample, progress_bar, sample
 from dmal_utils.model.scale import Scale
-from dmal_utils.questions import Array, Questions, Records, comparisons
+from dmal_utils.model.surface.gibbs import DRAWS_PER_STATE
+from dmal_utils.questions import Array, Questions, Records, both_actions
 
 _BLOCK = 512  # rows evaluated at once
 _NOVELTY_SD = 0.7  # of the unknown part of an effect, per standard deviation outside the records
@@ -40,16 +43,22 @@ def fit(
     """The posterior given the records alone.
 
     A `binary` outcome is 0 or 1. `categorical` marks the covariates that hold codes of levels.
-    `trusted` names the experts that are measurements or simulators. `effort` multiplies the length
-    of the chains.
+    Records with the same `cluster` share more than their covariates. `trusted` names the experts
+    that are measurements or simulators. `effort` multiplies the least and the most length of the
+    chains. `stored` is what the same call's posterior gave, and takes the place of the sampling.
     """
     mask = np.zeros(records.x.shape[1]) if categorical is None else np.asarray(categorical)
-    scale = Scale.of(records, binary=bool(binary), categorical=mask.astype(bool))
-    data = scale.data()
-    seeds, schedule = np.random.SeedSequence(seed), Schedule.afresh(data, effort)
-    draws = sample(data, [None] * CHAINS, schedule, seeds, progress=progress)
-    none = scale.answers(comparisons(records.x[:0]), np.empty(0))
-    return SampledPosterior(scale, frozenset(trusted), seed, effort, draws, draws, none)
+    groups = None if cluster is None else np.asarray(cluster)
+    scale = Scale.of(records, binary=bool(binary), categorical=mask.astype(bool), cluster=groups)
+    if stored is None:
+        layout, seeds = Layout.of(scale.data), np.random.SeedSequence(seed)
+        with progress_bar(progress) as bar:
+            likelihood, starts = chosen(scale, layout, bar), [layout.flat()] * CHAINS
+            found = sample(layout, likelihood, starts, seeds, effort=effort, bar=bar)
+    else:
+        found = Sample.from_arrays(stored)
+    none = scale.answers(both_actions(records.x[:0], records.actions), np.empty(0))
+    return SampledPosterior(scale, frozenset(trusted), seed, effort, found, found.draws, none)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +74,7 @@ class SampledPosterior(GaussianPosterior):
     trusted: frozenset[str]
     seed: int
     effort: int
-    from_records: Draws
+    sample: Sample
     draws: Draws
     answers: Answers
     told: tuple[tuple[Questions, Array], ...] = ()
@@ -74,6 +83,10 @@ class SampledPosterior(GaussianPosterior):
     @property
     def records(self) -> Records:
         return self.scale.records
+
+    @property
+    def from_records(self) -> Draws:
+        return self.sample.draws
 
     @cached_property
     def experts(self) -> Update:
@@ -90,45 +103,53 @@ class SampledPosterior(GaussianPosterior):
         """The same with a fraction of the draws, for a first look at many candidates."""
         return replace(self, draws=self.draws.thinned)
 
+    @property
+    def notes(self) -> list[str]:
+        """In plain words: how the outcome is modelled, and whether the sampler reached its cap."""
+        found = self.sample
+        notes = [f"The outcome is modelled as {found.description}."]
+        if copies := len(self.records) - found.counted:
+            notes.append(f"{copies:,} records are copies of others, and add no evidence.")
+        if found.error > TARGET_ERROR:
+            notes.append(
+                f"Warning: the sampler stopped at its cap of {found.steps:,} steps a chain, with a "
+                f"Monte Carlo error of {found.error:.3f} where it aims at {TARGET_ERROR}. Another "
+                "seed may change some decisions. `effort` raises the cap."
+            )
+        return notes
+
+    def stored(self) -> dict[str, NDArray]:
+        """The fit to the records as plain arrays, which spare `fit(stored=…)` its sampling."""
+        return self.sample.arrays()
+
     def effect(self, targets: Array) -> Effect:
-        with blas().limit(limits=1):
-            return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, in_blocks(targets))]))
+        """Of action 1 against action 0."""
+        return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, in_blocks(targets))]))
 
     def outcomes(self, targets: Array) -> NDArray:
         """Draws of each action's expected outcome, in its own units: (actions, draws, targets)."""
-        each = np.eye(self.records.actions)
-        f = [self._moved(targets, np.tile(one, (len(targets), 1))) for one in each]
-        beyond = self.beyond_records(comparisons(targets))
-        values = self.scale.outcome(np.array([f[0] - beyond / 2, f[1] + beyond / 2]))
-        return values + (0 if self.scale.binary else self.scale.centre)
+        control = np.eye(self.records.actions)[0]
+        return self.scale.outcome(self._values(targets, control) + self._differences(targets))
 
     def effects(self, targets: Array) -> NDArray:
         """The same less the control's, so the first is all zeros. It is often much quicker."""
+        if not self.scale.binary:
+            return np.float64(self.scale.unit) * self._differences(targets)
         outcomes = self.outcomes(targets)
         return outcomes - outcomes[0]
 
     def monte_carlo_error(self, values: NDArray) -> Array:
         """The standard error of the mean of any draws (draws, quantities), as between seeds."""
-        by_chain = values.reshape(CHAINS, -1, values.shape[1]).mean(axis=1)
-        return by_chain.std(axis=0, ddof=1) / np.sqrt(CHAINS)
-
-    @property
-    def notes(self) -> list[str]:
-        """In plain words: how the outcome is modelled, and whether the sampler reached its cap."""
-        return []
-
-    def stored(self) -> dict[str, NDArray]:
-        """The fit to the records as plain arrays, which spare `fit(stored=…)` its sampling."""
-        return {}
+        return monte_carlo_error(values)
 
     def chains(self, targets: Array) -> Array:
         """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
-        values = self._values(comparisons(targets))[::DRAWS_PER_STATE]
+        values = self._differences(targets)[1, ::DRAWS_PER_STATE]
         return values.reshape(CHAINS, -1, len(targets)).astype(float)
 
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         """On the model's scale, with the errors that the expert's answers share."""
-        values = self._values(about)
+        values = self._values(about.x, about.contrast)
         joint = self.joint_with(candidates, values)
         if about.kind == "comparison":
             # So that the look-ahead starts from the Type S error that `effect` reports.
@@ -168,13 +189,15 @@ class SampledPosterior(GaussianPosterior):
         known = replace(self, answers=self.answers + new, told=(*self.told, (questions, given)))
         return known._with_measurements()
 
-    def beyond_records(self, questions: Questions) -> Values | float:
-        """Draws of the part of an effect that is unknown because it lies outside the records."""
-        novelty = self.scale.encoder.novelty(questions.x) * (questions.contrast @ (-0.5, 0.5))
+    def beyond_records(self, x: Array, contrast: Array) -> Values | float:
+        """Draws of the part of `contrast`·f that is unknown because x lies outside the records."""
+        novelty = self.scale.encoder.novelty(x) * _NOVELTY_SD / np.sqrt(2) * self.draws.link.slope
         if not novelty.any():
             return 0.0
-        half = np.random.default_rng(self.seed).standard_normal(len(self.draws) // 2)
-        return np.outer(_NOVELTY_SD * np.concatenate([half, -half]), novelty).astype(np.float32)
+        size = len(self.draws) // 2, contrast.shape[1]
+        half = np.random.default_rng(self.seed).standard_normal(size, np.float32)
+        normals = np.stack([half, -half], axis=1).reshape(len(self.draws), -1)
+        return normals @ (contrast.T * novelty).astype(np.float32)
 
     @cached_property
     def _update(self) -> Update:
@@ -186,19 +209,22 @@ class SampledPosterior(GaussianPosterior):
 
     def _with_measurements(self) -> Self:
         exact = np.isin(self.answers.expert, list(self.trusted)) & (self.answers.side == 0)
-        if (new := exact.sum() - len(self.measured)) < measurements.AT_ONCE:
+        if not measurements.are_due(exact.sum() - len(self.measured), len(self.measured)):
             return self
         values = self._weighed(self.answers[exact], self.from_records)
-        draws = measurements.resampled(
-            self.scale.data(), self.draws, values, new=new, effort=self.effort
-        )
-        return replace(self, draws=draws, measured=tuple(np.flatnonzero(exact)))
+        likelihood = chosen(self.scale, Layout.of(self.scale.data), progress_bar(False))
+        found = measurements.resampled(likelihood, self.draws, values, effort=self.effort)
+        return replace(self, draws=found.draws, measured=tuple(np.flatnonzero(exact)))
 
     def _refitted(self, records: Records) -> "SampledPosterior":
+        cluster = self.scale.cluster
+        if cluster is not None:  # each new record is a cluster of its own
+            cluster = np.append(cluster, np.arange(len(cluster), len(records)))
         posterior = fit(
             records,
             binary=self.scale.binary,
             categorical=self.scale.categorical,
+            cluster=cluster,
             trusted=self.trusted,
             seed=self.seed,
             effort=self.effort,
@@ -225,21 +251,27 @@ class SampledPosterior(GaussianPosterior):
     def _moved(self, x: Array, contrast: Array) -> Values:
         return self._update.moved(self.draws.at(self.scale.encoder.columns(x), contrast))
 
-    def _values(self, questions: Questions) -> Values:
-        """Draws of what the questions are about: (draws, questions)."""
-        return self._moved(questions.x, questions.contrast) + self.beyond_records(questions)
+    def _values(self, x: Array, contrast: Array) -> Values:
+        """Draws of `contrast`·f, with one contrast for each row or one for all: (draws, rows)."""
+        contrast = np.broadcast_to(contrast, (len(x), contrast.shape[-1]))
+        with blas().limit(limits=1):
+            values = self._moved(x, contrast)
+            values += self.beyond_records(x, contrast)
+        return values
+
+    def _differences(self, targets: Array) -> Values:
+        """Each action less the control, on the model's scale."""
+        each = np.eye(self.records.actions)
+        differences = np.zeros((len(each), len(self.draws), len(targets)), np.float32)
+        for action in range(1, len(each)):
+            differences[action] = self._values(targets, each[action] - each[0])
+        return differences
 
     def _summary(self, targets: Array) -> Array:
         """The mean and sd of each effect in the outcome's units, and P(τ > 0)."""
-        effects: NDArray = self._values(comparisons(targets))
-        scale = self.scale
-        chance = p_positive(effects, self.draws.weights)
-        if scale.binary:
-            middle = self._moved(targets, np.full((len(targets), 2), 0.5))
-            effects = scale.outcome(middle + effects / 2) - scale.outcome(middle - effects / 2)
+        effects = self.effects(targets)[1]
         mean, variance, _ = moments(effects, self.draws.weights)
-        unit = scale.effect_unit
-        return np.array([unit * mean, unit * np.sqrt(variance), chance])
+        return np.array([mean, np.sqrt(variance), p_positive(effects, self.draws.weights)])
 
 
 def in_blocks(rows: NDArray) -> list[NDArray]:

@@ -1,95 +1,85 @@
-"""Running the chains: how many, for how long, and on how many threads."""
+"""How long the chains run: until they agree on the decisions, or reach a cap."""
 
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from threading import Event
 from typing import Self
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that limits reach it)
-from threadpoolctl import ThreadpoolController
+from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
-from dmal_utils.model.chain import Chain, Data, State
-from dmal_utils.model.draws import Draws
+from dmal_utils.model.chain import Layout, State
+from dmal_utils.model.draws import Draws, monte_carlo_error
+from dmal_utils.model.likelihoods.likelihood import Data, Likelihood
+from dmal_utils.model.population import Population, blas
 
-# Many short chains, because one chain tends to keep to one of several good sets of terms.
-CHAINS, STATES_PER_CHAIN = 8, 25
-_WARM_UP = 15  # states
+TARGET_ERROR = 0.02  # of the chance that an action is best, as a root mean square over records
+_AIM = 0.85  # of that, because a run tends to stop just when its error is underestimated
+STATES_PER_CHAIN = 64
+_FEWEST_STEPS = 85  # so that as many states remain after the warm-up
+# The cap on one chain's steps, and on those times the rows times the cost of a row, which is its
+# columns plus `_TERM_COLUMNS`. It counts work and not seconds, so that a seed fixes the result.
+MOST_STEPS, _MOST_WORK, _TERM_COLUMNS = 1_500, 2e9, 60
+_CHECKED_RECORDS = 400
 
-# Steps between kept states, by the number of records; in between it is linear in their logarithm.
-# More records reveal more terms, which take longer to find, but the largest tables must save time.
-# A binary outcome needs more, because its latent values and f hold each other in place.
-_CONTINUOUS_THINNING = {200: 3, 500: 5, 1_000: 6, 10_000: 6, 100_000: 4}
-_BINARY_THINNING = {200: 4, 500: 6, 1_000: 12, 10_000: 20, 100_000: 5}
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The `draws`, their Monte Carlo `error`, each chain's `steps`, and how the data were read."""
 
-@dataclass(frozen=True)
-class Schedule:
-    """A state is kept every `thinning` steps, once `warm_up` states have been dropped."""
-
-    thinning: int
-    warm_up: int
-
-    @classmethod
-    def afresh(cls, data: Data, effort: int) -> Self:
-        table = _BINARY_THINNING if data.binary else _CONTINUOUS_THINNING
-        steps = np.interp(np.log(len(data.action)), np.log(list(table)), list(table.values()))
-        return cls(effort * round(steps), _WARM_UP)
+    draws: Draws
+    error: float
+    steps: int
+    description: str
+    counted: int  # records, without their copies
 
     @classmethod
-    def resumed(cls, effort: int) -> Self:
-        """For chains that start from draws of nearly the right posterior."""
-        return cls(effort * 2, warm_up=3)
+    def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
+        facts = (arrays[name].item() for name in ("error", "steps", "description", "counted"))
+        return cls(Draws.from_arrays(arrays), *facts)
+
+    def arrays(self) -> dict[str, NDArray]:
+        facts = {name: np.array(value) for name, value in vars(self).items() if name != "draws"}
+        return self.draws.arrays() | facts
+
+
+def progress_bar(shown: bool) -> tqdm:
+    return tqdm(desc="Fitting the model", unit=" steps", delay=2, leave=False, disable=not shown)
 
 
 def sample(
-    data: Data,
-    starts: Sequence[State | None],
-    schedule: Schedule,
+    layout: Layout,
+    likelihood: Likelihood,
+    starts: Sequence[State],
     seed: np.random.SeedSequence,
     *,
-    progress: bool = False,
-) -> Draws:
-    """Run one chain from each start."""
-    steps = schedule.warm_up + STATES_PER_CHAIN
-    bar = tqdm(
-        desc="Fitting the model",
-        total=steps * len(starts),
-        delay=2,
-        leave=False,
-        disable=not progress,
-    )
-    stop = Event()
-    # As many threads as BLAS is allowed, so that a worker which is held to one stays with one.
-    threads = min([os.cpu_count() or 1, *(library["num_threads"] for library in blas().info())])
-
-    def run(start: State | None, seed: np.random.SeedSequence) -> list[State]:
-        chain, kept = Chain(data, start, np.random.default_rng(seed)), []
-        for step in range(steps):
-            if stop.is_set():
-                break
-            if start is None and step == schedule.warm_up // 2:
-                chain.choose_noise()
-            kept.append(chain.advance(schedule.thinning))
-            bar.update()
-        return kept[schedule.warm_up :]
-
-    with bar, blas().limit(limits=1), ThreadPoolExecutor(min(len(starts), threads)) as pool:
-        try:
-            seeds = seed.spawn(len(starts))
-            chains = [pool.submit(run, *each) for each in zip(starts, seeds, strict=True)]
-            while wait(chains, timeout=1).not_done:
-                bar.update(0)  # shows the bar during the first call, which compiles
-        finally:
-            stop.set()  # so that Ctrl-C need not wait for the chains
-    return Draws([state for chain in chains for state in chain.result()], data.knots)
+    effort: int,
+    bar: tqdm,
+) -> Sample:
+    """Run one chain from each start. `effort` multiplies the steps, least and most."""
+    data, population = likelihood.data, Population(layout, likelihood, starts, seed, bar.update)
+    work = len(data) * (len(data.columns) + _TERM_COLUMNS)
+    cap = effort * min(MOST_STEPS, _MOST_WORK / work)
+    population.run_to(effort * _FEWEST_STEPS)
+    while True:
+        states = population.states(STATES_PER_CHAIN)
+        draws = Draws.of(states, layout.rows.knots, population.likelihood.link)
+        error = _error(draws, data)
+        if error <= _AIM * TARGET_ERROR or population.steps >= cap:
+            sample.last = population
+            description = population.likelihood.description
+            return Sample(draws, error, population.steps, description, len(data))
+        bar.set_postfix_str(f"Monte Carlo error {error:.3f}", refresh=False)
+        population.run_round()
 
 
-@cache
-def blas() -> ThreadpoolController:
-    """Its threads spin for a while after each product, which takes cores from the chains."""
-    return ThreadpoolController().select(user_api="blas")
+def _error(draws: Draws, data: Data) -> float:
+    checked = np.linspace(0, len(data) - 1, min(len(data), _CHECKED_RECORDS)).astype(np.intp)
+    each, columns = np.eye(data.actions), data.columns[:, checked]
+    with blas().limit(limits=1):
+        effects = np.array(
+            [draws.at(columns, np.tile(one - each[0], (len(checked), 1))) for one in each]
+        )
+    best = effects == effects.max(axis=0)
+    errors = np.max([monte_carlo_error(each) for each in best], axis=0)
+    return float(np.sqrt(np.mean(errors**2)))

@@ -1,51 +1,79 @@
 """Between the records' own units and the model's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from dmal_utils.model.chain import Data
-from dmal_utils.model.columns import Encoder, possible_knots
+from dmal_utils.copies import counted_once
+from dmal_utils.model.columns import Encoder
 from dmal_utils.model.experts.answers import Answers, Subjects
-from dmal_utils.questions import Array, Questions, Records
+from dmal_utils.model.likelihoods.likelihood import Data
+from dmal_utils.questions import Array, Indices, Questions, Records
+
+MOST_ACTIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """f is in standard deviations of the outcome, or in probits if the outcome is `binary`."""
+    """The model's means are in standard deviations of the outcome, or probits if it is `binary`."""
 
     records: Records
     binary: bool
     categorical: NDArray[np.bool_]
+    cluster: Indices | None
     encoder: Encoder
     centre: float
     unit: float
 
     @classmethod
-    def of(cls, records: Records, *, binary: bool, categorical: NDArray[np.bool_]) -> Self:
+    def of(
+        cls,
+        records: Records,
+        *,
+        binary: bool,
+        categorical: NDArray[np.bool_],
+        cluster: NDArray | None = None,
+    ) -> Self:
         if not (np.isfinite(records.x).all() and np.isfinite(records.outcome).all()):
             raise ValueError("The covariates and outcomes must be finite numbers.")
         if binary and not np.isin(records.outcome, (0, 1)).all():
             raise ValueError("A binary outcome must be 0 or 1.")
+        if records.action.min() < 0 or records.actions > MOST_ACTIONS:
+            raise ValueError(f"The actions must be numbered from 0 to at most {MOST_ACTIONS - 1}.")
+        if cluster is not None and cluster.shape != (len(records),):
+            raise ValueError(f"`cluster` must have one value for each of {len(records)} records.")
+        codes = None if cluster is None else np.unique_inverse(cluster).inverse_indices
         outcome = records.outcome
         centre, unit = (0.5, 0.5) if binary else (outcome.mean(), outcome.std() or 1.0)
-        return cls(records, binary, categorical, Encoder.of(records, categorical), centre, unit)
+        encoder = Encoder.of(records, categorical)
+        return cls(records, binary, categorical, codes, encoder, centre, unit)
 
     @property
     def effect_unit(self) -> float:
         return 1.0 if self.binary else self.unit
 
+    @cached_property
     def data(self) -> Data:
-        columns, action = self.encoder.columns(self.records.x), self.records.action.astype(np.intp)
-        outcome = self._standardised(self.records.outcome)
-        return Data(columns, possible_knots(columns), action, outcome, self.binary)
+        """Equal records count once if they are copies. In clusters, the clusters explain them."""
+        records, cluster = self.records, self.cluster
+        kept = counted_once(records) if cluster is None else np.arange(len(records))
+        kept = kept[np.argsort(records.action[kept], kind="stable")]
+        return Data(
+            self.encoder.columns(records.x[kept]),
+            records.action[kept].astype(np.intp),
+            records.actions,
+            self._standardised(records.outcome[kept]),
+            None if cluster is None else cluster[kept],
+        )
 
     def outcome(self, f: NDArray) -> NDArray:
-        """The expected outcome in its own units, up to a constant."""
-        return ndtr(f) if self.binary else np.float64(self.unit) * f
+        """The expected outcome in its own units."""
+        values = f.astype(float)
+        return ndtr(values) if self.binary else self.centre + self.unit * values
 
     def subjects(self, questions: Questions) -> Subjects:
         """For a unit that is not on record, a question starts from the mean over the actions."""

@@ -30,7 +30,7 @@ Values = NDArray[np.float32]  # (S, quantities)
 
 # The sampler's cost grows with n³, but many answers leave little doubt about the traits.
 # Up to that many answers: the states to keep, and the most moves between two of them.
-_EFFORT = {50: (250, 500), 100: (100, 500), 200: (50, 400), 400: (25, 200), np.inf: (10, 60)}
+_EFFORT = {50: (256, 500), 100: (128, 400), 200: (64, 320), 400: (32, 160), np.inf: (8, 75)}
 _WARM_UP, _MOVES_PER_EXPERT = 20, 10
 
 

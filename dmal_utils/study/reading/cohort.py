@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dmal_utils.copies import are_copies, repeats
 from dmal_utils.questions import Array, Records
 from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, listing, refuse_past
-from dmal_utils.study.reading.copies import are_copies, repeats
 from dmal_utils.study.reading.covariates import Category, Covariates, Number
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import Lookup, code_for, split_names, text

@@ -7,24 +7,26 @@ forms, built from one of six shapes s:
     GATED   s(t₁)·[t₂ > 0]    SUM_OF_TWO  s(t₁ + t₂)     SUM_OF_THREE  s(t₁ + t₂ + t₃)
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.columns import Columns
-from dmal_utils.questions import Array
+from dmal_utils.questions import Array, Indices
 
-LINE, STEP, RAMP, BEND, BUMP, WAVE = range(6)
+Columns = NDArray[np.float32]  # (columns, rows), so that a column is contiguous
+
+SHAPES = ("line", "step", "ramp", "bend", "bump", "wave")
+LINE, STEP, RAMP, BEND, BUMP, WAVE = range(len(SHAPES))
 SINGLE, PAIR, GATED, TRIPLE, SUM_OF_TWO, SUM_OF_THREE = range(6)
 COLUMNS_READ = np.array([1, 2, 2, 3, 2, 3])  # by form
 MOST_COLUMNS_READ = 3
 SIZE_FACTORS = np.array([1, 2, 2, 4, 1, 1])  # by form: each further factor of h about halves it
 
-# What a term adds to each action: to both alike, to their difference, or to one alone.
-LOADINGS = np.array([[1, 1], [-0.5, 0.5], [1, 0], [0, 1]], dtype=np.float32)
-
 # The prior sd of a term's weight is exp(log_size). The ranks are uniform on (0, 1) under the prior,
-# and `_knot` and `_rate` turn them into values.
+# and `_knot` and `_rate` turn them into values. `evidence` is no trait: it is the log Bayes factor
+# that the term last had, by which the library knows the terms that matter.
 TERM = np.dtype(
     [
         ("loading", "i8"),
@@ -34,6 +36,7 @@ TERM = np.dtype(
         ("shape", "i8"),
         ("knot_rank", "f8", MOST_COLUMNS_READ),
         ("rate_rank", "f8", MOST_COLUMNS_READ),
+        ("evidence", "f8"),
     ]
 )
 Terms = NDArray[np.void]
@@ -43,9 +46,27 @@ _ONE, _HALF, _QUARTER = np.float32(1), np.float32(0.5), np.float32(0.25)
 _PEAK = np.float32(1.5)  # a bump's height, and a wave's from trough to crest
 
 
-def row_loadings(contrast: Array) -> Columns:
-    """What each loading counts for at rows that observe `contrast`·f: (loadings, rows)."""
-    return np.ascontiguousarray(LOADINGS @ contrast.T, dtype=np.float32)
+def loadings(actions: int) -> Array:
+    """What a term may add to each action: (loadings, actions).
+
+    It adds to all alike, to one against the rest, or to one alone. No action is special.
+    """
+    alone = np.eye(actions)
+    against_the_rest = alone[1:] if actions == 2 else alone
+    return np.vstack([np.ones(actions), against_the_rest - 0.5, alone])
+
+
+def joined(lists: Iterable[Terms]) -> Terms:
+    """As `np.concatenate`, which is slow for many small arrays of records."""
+    return np.frombuffer(bytearray().join(terms.tobytes() for terms in lists), TERM)
+
+
+def shapes(t: Array) -> dict[str, Array]:
+    """Each shape's values at `t`, by name."""
+    values = np.ones((len(SHAPES), len(t)), np.float32)
+    for shape, out in enumerate(values):
+        _multiply_by_shape(out, np.array(t, np.float32), shape)
+    return dict(zip(SHAPES, values.astype(float), strict=True))
 
 
 @compiled()
@@ -88,17 +109,17 @@ def _multiply_by_shape(out: Columns, t: Columns, shape: int) -> None:
 
 
 @compiled(fastmath=True)
-def _multiply_by_basis(
-    out: Columns, term: np.void, columns: Columns, knots: Array, t: Columns
+def multiply_by_basis(
+    out: Columns, term: np.void, columns: Columns, start: int, knots: Array, t: Columns
 ) -> None:
-    """Multiply `out` by h(x) at each row. `t` is working space of the same length."""
+    """Multiply `out` by h(x) at the rows from `start`. `t` is working space, one for each row."""
     summed = term["form"] >= SUM_OF_TWO
     slots = COLUMNS_READ[term["form"]]
     for slot in range(slots):
         column, shape = term["column"][slot], term["shape"]
         if term["form"] == GATED and slot == 1:
             shape = STEP
-        values = columns[column]
+        values = columns[column][start:]
         knot, rate = _knot(term["knot_rank"][slot], knots[column]), _rate(term["rate_rank"][slot])
         if summed and slot > 0:
             for i in range(len(t)):
@@ -110,39 +131,29 @@ def _multiply_by_basis(
             _multiply_by_shape(out, t, shape)
 
 
-@compiled()
-def fill_design(
-    out: Columns, terms: Terms, columns: Columns, knots: Array, loadings: Columns
-) -> None:
-    """ℓ(a)·h(x) for each term and row. `loadings` are from `row_loadings`."""
-    t = np.empty(columns.shape[1], np.float32)
-    for k in range(len(terms)):
-        row, loading = out[k], loadings[terms[k]["loading"]]
-        for i in range(len(t)):
-            row[i] = loading[i]
-        _multiply_by_basis(row, terms[k], columns, knots, t)
-
-
 @compiled(fastmath=True)
 def add_terms(
     out: Columns,
     terms: Terms,
-    state: NDArray[np.intp],
+    state: Indices,
     weights: Columns,
     columns: Columns,
     knots: Array,
-    loadings: Columns,
+    at_rows: Columns,
 ) -> None:
-    """Add each term, times its `weights` (terms, draws), to `out` (states, draws, rows)."""
+    """Add each term, times its `weights` (terms, draws), to `out` (states, draws, rows).
+
+    `at_rows` (loadings, rows) is what each loading counts for at each row.
+    """
     t = np.empty(columns.shape[1], np.float32)
     value = np.empty_like(t)
-    needed = [row.any() for row in loadings]  # a term for both actions alike cancels in an effect
+    needed = [row.any() for row in at_rows]  # a term for all actions alike cancels in an effect
     for k in range(len(terms)):
         if needed[terms[k]["loading"]]:
-            loading = loadings[terms[k]["loading"]]
+            loading = at_rows[terms[k]["loading"]]
             for i in range(len(t)):
                 value[i] = loading[i]
-            _multiply_by_basis(value, terms[k], columns, knots, t)
+            multiply_by_basis(value, terms[k], columns, 0, knots, t)
             for draw in range(weights.shape[1]):
                 total, weight = out[state[k], draw], weights[k, draw]
                 for i in range(len(t)):

@@ -16,44 +16,30 @@ no solve for u. Any c above uᵀu will do.
 import numpy as np
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.algebra import products, solve_triangular, submatrix
-from dmal_utils.model.columns import Columns
-from dmal_utils.model.terms import SIZE_FACTORS, Terms
+from dmal_utils.model.surface.algebra import solve_triangular, submatrix
+from dmal_utils.model.surface.terms import SIZE_FACTORS, Terms
 from dmal_utils.questions import Array
 
-# XᵀX is taken in single precision, which is twice as fast. Raising its diagonal by this share
-# outweighs the rounding error, so that A stays positive definite.
-_RIDGE = 3e-5
-
 
 @compiled()
-def bordered_precision(design: Columns, terms: Terms) -> tuple[Array, Array]:
-    """The bordered matrix of `design` = [linear part; terms; y], and the terms' prior precisions.
-
-    The linear part's prior is left out, because its scales are sampled next.
-    """
-    bordered, prior_precision = products(design), np.empty(len(terms))
-    linear = len(bordered) - len(terms) - 1
-    for j in range(linear):
-        bordered[j, j] *= 1 + _RIDGE
+def add_term_priors(bordered: Array, terms: Terms) -> Array:
+    """Add Λ for the last weights, which are those of `terms`, and return its diagonal."""
+    precision, first = np.empty(len(terms)), len(bordered) - 1 - len(terms)
     for k in range(len(terms)):
-        j = linear + k
-        prior_sd = np.exp(terms[k]["log_size"]) * SIZE_FACTORS[terms[k]["form"]]
-        prior_precision[k] = prior_sd**-2 + _RIDGE * bordered[j, j]
-        bordered[j, j] += prior_precision[k]
-    bordered[-1, -1] = 2 * bordered[-1, -1] + 1  # c = yᵀy could round to under uᵀu
-    return bordered, prior_precision
+        precision[k] = np.exp(-2 * terms[k]["log_size"]) / SIZE_FACTORS[terms[k]["form"]] ** 2
+        bordered[first + k, first + k] += precision[k]
+    return precision
 
 
 @compiled()
-def integrated_out(bordered: Array, leading: Array) -> Array:
-    """The bordered matrix of the other weights, without the first, whose precision is `leading`.
+def integrated_out(bordered: Array, factor: Array, leading: int) -> Array:
+    """The bordered matrix without the `leading` weights, whose precision `factor` starts with.
 
     Integrating Gaussian variables out leaves the Schur complement of their block.
     """
-    first, rest = np.arange(len(leading)), np.arange(len(leading), len(bordered))
-    across = submatrix(bordered, first, rest)
-    solve_triangular(np.linalg.cholesky(leading), across, False)
+    rest = np.arange(leading, len(bordered))
+    across = submatrix(bordered, np.arange(leading), rest)
+    solve_triangular(factor, across, False)
     return submatrix(bordered, rest, rest) - across.T @ across
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmal_utils.questions import Records
+from dmal_utils.questions import Indices, Records
 
 _SHARE = 0.1  # fewer copies than this change little, and are only counted
 _FEWEST = 10
@@ -16,13 +16,32 @@ def repeats(records: Records) -> np.ndarray:
     return np.r_[False, same & (records.x[1:] == records.x[:-1]).all(axis=1)]
 
 
+def counted_once(records: Records) -> Indices:
+    """The rows to keep: all of them, unless they are copies.
+
+    If every row comes a multiple of k times, one in k is kept, because some may be equal by chance.
+    """
+    kept = np.lexsort((*records.x.T, records.action, records.outcome))
+    while are_copies(now := Records(records.x[kept], records.action[kept], records.outcome[kept])):
+        repeated = repeats(now)
+        multiple = np.gcd.reduce(_times(repeated))
+        kept = kept[::multiple] if multiple > 1 else kept[~repeated]
+    return kept
+
+
 def are_copies(records: Records) -> bool:
+    """`records` are sorted, so that equal ones are neighbours."""
     repeated = repeats(records)
     if repeated.sum() < max(_FEWEST, _SHARE * len(records)):
         return False
-    times = np.bincount(np.cumsum(~repeated))[1:]
+    times = _times(repeated)
     all_multiplied = len(times) >= _MANY_KINDS and np.gcd.reduce(times) > 1
     return bool(all_multiplied or _has_a_peak(times) or _outcome_repeats_too(records, times))
+
+
+def _times(repeated: np.ndarray) -> np.ndarray:
+    """How often each distinct record comes."""
+    return np.bincount(np.cumsum(~repeated))[1:]
 
 
 def _has_a_peak(times: np.ndarray) -> bool:
