@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.inference import weights
+from dmal_utils.inference.blocks import blocks
 from dmal_utils.model.experts.answers import Answers
 from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, SIGNAL
 from dmal_utils.model.experts.update import Update, Values
-from dmal_utils.model.posterior import SampledPosterior, in_blocks
+from dmal_utils.model.posterior import SampledPosterior
 from dmal_utils.questions import Array, Questions, comparisons
 
 Mask = NDArray[np.bool_]
@@ -83,7 +84,7 @@ def _on_their_own(
         answers, start, change, trusted=posterior.trusted, seed=posterior.seed, person=AT_FACE_VALUE
     )
     chances = []
-    for block in in_blocks(targets):
+    for block in (targets[rows] for rows in blocks(len(targets))):
         effects = comparisons(block)
         values = draws.at(posterior.scale.encoder.columns(block), effects.contrast)
         moved = update.moved(

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
+from dmal_utils.inference.blocks import blocks
 from dmal_utils.inference.gaussian import GaussianPosterior, Joint
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.inference.weights import Moments, moments, p_positive
@@ -24,7 +25,7 @@ from dmal_utils.model.scale import Scale
 from dmal_utils.model.surface.gibbs import DRAWS_PER_STATE
 from dmal_utils.questions import Array, Questions, Records, both_actions
 
-_BLOCK = 512  # rows evaluated at once
+_ANSWERS_AT_ONCE = 1_024
 _NOVELTY_SD = 0.7  # of the unknown part of an effect, per standard deviation outside the records
 
 
@@ -124,7 +125,8 @@ class SampledPosterior(GaussianPosterior):
 
     def effect(self, targets: Array) -> Effect:
         """Of action 1 against action 0."""
-        return Effect(*np.hstack([np.empty((3, 0)), *map(self._summary, in_blocks(targets))]))
+        parts = [self._summary(targets[block]) for block in blocks(len(targets))]
+        return Effect(*np.hstack([np.empty((3, 0)), *parts]))
 
     def outcomes(self, targets: Array) -> NDArray:
         """Draws of each action's expected outcome, in its own units: (actions, draws, targets)."""
@@ -134,7 +136,9 @@ class SampledPosterior(GaussianPosterior):
     def effects(self, targets: Array) -> NDArray:
         """The same less the control's, so the first is all zeros. It is often much quicker."""
         if not self.scale.binary:
-            return np.float64(self.scale.unit) * self._differences(targets)
+            differences = self._differences(targets)
+            differences *= self.scale.unit
+            return differences
         outcomes = self.outcomes(targets)
         return outcomes - outcomes[0]
 
@@ -161,7 +165,7 @@ class SampledPosterior(GaussianPosterior):
         """The candidates' answers together with any function of the draws (draws, quantities)."""
         mean, variance, deviations = moments(values, self.draws.weights)
         parts = []
-        for block in in_blocks(np.arange(len(candidates))):
+        for block in blocks(len(candidates), _ANSWERS_AT_ONCE):
             answer, noise, heeded = self._answer(candidates[block])
             covariance = np.sqrt(heeded) / len(values) * (answer.deviations.T @ deviations)
             parts.append(np.column_stack([answer.mean, answer.variance + noise**2, covariance]))
@@ -235,6 +239,18 @@ class SampledPosterior(GaussianPosterior):
 
     def _answer(self, questions: Questions) -> tuple[Moments, Array | float, float]:
         """The answers without their noise, the sd of that, and the chance that one counts."""
+        arrays = questions.unit, questions.x, questions.contrast
+        key = questions.kind, questions.expert, *(each.tobytes() for each in arrays)
+        if self._last_answer.get("key") != key:
+            self._last_answer.update(key=key, answer=self._predicted(questions))
+        return self._last_answer["answer"]
+
+    @cached_property
+    def _last_answer(self) -> dict[str, Any]:
+        """A batch asks about the same pool twice running."""
+        return {}
+
+    def _predicted(self, questions: Questions) -> tuple[Moments, Array | float, float]:
         if questions.kind == "record":
             noise = np.sqrt(self.draws.noise_variance[questions.action])
             return (
@@ -272,7 +288,3 @@ class SampledPosterior(GaussianPosterior):
         effects = self.effects(targets)[1]
         mean, variance, _ = moments(effects, self.draws.weights)
         return np.array([mean, np.sqrt(variance), p_positive(effects, self.draws.weights)])
-
-
-def in_blocks(rows: NDArray) -> list[NDArray]:
-    return [rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK)]

@@ -122,4 +122,6 @@ def _highest_power(y: Array) -> float:
     if y.min() < 0:
         return 0.0
     zeros = np.mean(y == 0)
-    return float(np.clip(2 + 1 / (y.var() * np.log(zeros)), 1, _HIGHEST_POWER) if zeros else _HIGHEST_POWER)
+    return float(
+        np.clip(2 + 1 / (y.var() * np.log(zeros)), 1, _HIGHEST_POWER) if zeros else _HIGHEST_POWER
+    )
