@@ -5,6 +5,7 @@ A generator takes a random generator and a number of rows, and returns a `World`
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 from zlib import crc32
 
@@ -13,9 +14,11 @@ from numpy.random import Generator
 from scipy.special import expit, ndtr
 
 from dmal_utils import ihdp
-from dmal_utils.questions import Array, Records
+from dmal_utils.questions import Array, Indices, Records
 
 TARGETS = 200
+SAFE = 0.05  # the Type S error under which a decision counts as safe
+IHDP_RECORDS, IHDP_TARGETS = 672, 75
 
 
 class World(NamedTuple):
@@ -135,8 +138,8 @@ def poor_overlap(rng: Generator, rows: int) -> World:
 
 Generate = Callable[[Generator, int], World]
 
-# Each with its number of records. No default of the model was tuned to the second group.
-TUNED: dict[str, tuple[Generate, int]] = {
+# Each with its number of records. All of them shaped the model: none is held out.
+SUITE: dict[str, tuple[Generate, int]] = {
     "sigmoid": (sigmoid, 30),
     "IHDP B": (ihdp_b, 100),
     "IHDP C": (ihdp_c, 100),
@@ -147,14 +150,11 @@ TUNED: dict[str, tuple[Generate, int]] = {
     "Nie-Wager D": (nie_wager_d, 200),
     "interactions": (interactions, 200),
     "poor overlap": (poor_overlap, 150),
-}
-HELD_OUT: dict[str, tuple[Generate, int]] = {
     "staircase": (staircase, 200),
     "waves": (waves, 200),
     "skewed": (skewed, 150),
     "heavy tails": (heavy_tails, 200),
 }
-SUITE = TUNED | HELD_OUT
 
 
 @dataclass(frozen=True)
@@ -166,6 +166,12 @@ class Problem:
     noise_sd: float
     targets: Array
     effect: Array
+    binary: bool = False
+    cluster: Indices | None = None
+
+    def error(self, effect: Array) -> float:
+        """The root mean square error of estimated effects, known as root PEHE."""
+        return float(np.sqrt(np.mean((effect - self.effect) ** 2)))
 
     def score(self, p_positive: Array) -> dict[str, float]:
         """Wrong decisions, their estimate, the Brier score, and the decisions called safe."""
@@ -175,8 +181,8 @@ class Problem:
             "wrong": wrong,
             "estimated": type_s,
             "brier": (p_positive - positive) ** 2,
-            "safe": type_s < 0.05,
-            "safe_but_wrong": (type_s < 0.05) & wrong,
+            "safe": type_s < SAFE,
+            "safe_but_wrong": (type_s < SAFE) & wrong,
         }
         return {name: float(values.mean()) for name, values in measures.items()}
 
@@ -194,11 +200,22 @@ def simulate(
         mean = ndtr((mean - mean.mean()) / mean.std())
     expected = mean[np.arange(n), action]
     outcome = (rng.uniform(size=n) < expected).astype(float) if binary else expected + noise[:n]
-    return Problem(Records(x[:n], action, outcome), mean[:n], float(noise.std()), x[n:], effect)
+    records = Records(x[:n], action, outcome)
+    return Problem(records, mean[:n], float(noise.std()), x[n:], effect, binary)
+
+
+def stream(name: str, repetition: int, seed: int) -> Generator:
+    """The random numbers of one data set, whichever others are drawn."""
+    return np.random.default_rng([seed, crc32(name.encode()), repetition])
 
 
 def draw(name: str, repetition: int, *, seed: int, binary: bool = False) -> Problem:
     """One data set of the suite, the same for every method. Binary ones have twice the records."""
     generate, n = SUITE[name]
-    rng = np.random.default_rng([seed, crc32(name.encode()), repetition])
-    return simulate(generate, 2 * n if binary else n, rng, binary=binary)
+    return simulate(generate, 2 * n if binary else n, stream(name, repetition, seed), binary=binary)
+
+
+def whole_ihdp(repetition: int, *, seed: int) -> Problem:
+    """Surface B as the literature uses it: uncentred, with nine tenths of the children to fit."""
+    generate, rng = partial(_children, ihdp.surface_b), stream("whole IHDP", repetition, seed)
+    return simulate(generate, IHDP_RECORDS, rng, targets=IHDP_TARGETS)
