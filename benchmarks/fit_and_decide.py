@@ -1,50 +1,60 @@
-"""From records to decisions: `Study` beside BCF and a causal forest. Wall time, on all cores."""
+"""From records to decisions: the time of `Study` and of BCF, and how far two seeds disagree.
+
+Each uses the cores that it does by default. Run it with nothing else running.
+"""
 
 import time
+from functools import cache
 
 import numpy as np
-import pandas as pd
-from peers import PEERS
-from studies import p_positive, study_of, table
+import ours
+import peers
+from clinical import clinical
+from runner import SEED, Entrant, run
 
+from dmal_utils.notebook.stored import OURS
 from dmal_utils.simulation import problems
 
-DATA_SETS = {100: 6, 1_000: 3, 10_000: 1}  # of each problem, by rows
-GENERATORS = [problems.interactions, problems.staircase, problems.skewed]
-TARGET_RATIOS = {"BCF": 5, "Causal forest": 2}
+NARROW = [problems.interactions, problems.staircase, problems.skewed]
+SIZES = {
+    "100 rows": (100, NARROW),
+    "1,000 rows": (1_000, NARROW),
+    "10,000 rows": (10_000, NARROW),
+    "60 covariates": (1_000, [clinical(60)]),
+}
+DATA_SETS = {"100 rows": 6, "1,000 rows": 3, "10,000 rows": 3, "60 covariates": 2}
+ENTRANTS = {
+    OURS: Entrant(ours.studied, DATA_SETS),
+    "BCF": Entrant(peers.bcf, DATA_SETS, "stochtree"),
+}
 
 
-def ours(records, targets):
-    return p_positive(study_of(records).decide(table(targets)))
+@cache
+def warm_up(method):
+    """Imports and compilation are not timed."""
+    problem = problems.draw("waves", 0, seed=SEED)
+    method(problem.records, problem.targets)
 
 
-def measure(decide, problem):
-    start = time.perf_counter()
-    decided = decide(problem.records, problem.targets)
-    return {"seconds": time.perf_counter() - start, **problem.score(decided)}
+def timed(method, problem, seed):
+    warm_up(method)
+    wall, cpu = time.perf_counter(), time.process_time()
+    _, p_positive = method(problem.records, problem.targets, seed=seed)
+    return p_positive, time.perf_counter() - wall, time.process_time() - cpu
 
 
-def main():
-    methods = {"ours": ours} | {name: decide for name, (decide, _) in PEERS.items()}
-    rng = np.random.default_rng(7)
-    for decide in methods.values():  # imports and compilation are not timed
-        measure(decide, problems.simulate(problems.waves, 100, rng))
-    print("| rows | peer | ours | theirs | ratio | target | wrong decisions, ours / theirs |")
-    print("|---|---|---|---|---|---|---|")
-    for rows, count in DATA_SETS.items():
-        drawn = [problems.simulate(each, rows, rng) for each in GENERATORS * count]
-        means = {
-            name: pd.DataFrame([measure(decide, problem) for problem in drawn]).mean()
-            for name, decide in methods.items()
-        }
-        for peer, target in TARGET_RATIOS.items():
-            we, they = means["ours"], means[peer]
-            print(
-                f"| {rows:,} | {peer} | {we.seconds:.2f} s | {they.seconds:.2f} s "
-                f"| {they.seconds / we.seconds:.1f} | {target} "
-                f"| {we.wrong:.3f} / {they.wrong:.3f} |"
-            )
+def measure(method, repetition, problem):
+    rows, generators = SIZES[problem]
+    rng = problems.stream(problem, repetition, SEED)
+    drawn = problems.simulate(generators[repetition % len(generators)], rows, rng)
+    (first, second), wall, cpu = zip(*(timed(method, drawn, seed) for seed in (0, 1)), strict=True)
+    return {
+        "seconds": np.mean(wall),
+        "cpu_seconds": np.mean(cpu),
+        "monte_carlo_error": np.sqrt(np.mean((first - second) ** 2) / 2),
+        "wrong": drawn.score(first)["wrong"],
+    }
 
 
 if __name__ == "__main__":
-    main()
+    run(measure, ENTRANTS, usual=list(ENTRANTS), problem=SIZES)

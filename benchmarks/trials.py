@@ -10,14 +10,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import ours
 import pandas as pd
+import peers
+from runner import SEED, Entrant, run
 from scipy.special import expit
 from scipy.stats import rankdata, zscore
 
+from dmal_utils.notebook.stored import OURS
 from dmal_utils.questions import Array, Records
 from dmal_utils.simulation.problems import stream
 
 CONFOUNDING = 1.5  # log odds of being treated, per standard deviation of the confounder
+SPLITS = 8
+ENTRANTS = {
+    OURS: Entrant(ours.fitted, SPLITS),
+    "BCF": Entrant(peers.bcf, SPLITS, "stochtree"),
+    "X-learner": Entrant(peers.x_learner, SPLITS, "econml"),
+}
 
 
 class Source(NamedTuple):
@@ -127,3 +137,13 @@ def split(trial: Records, chance: Array, rng: np.random.Generator) -> Split:
         variance=float(outcome.var()),
         binary=len(np.unique(outcome)) == 2,
     )
+
+
+def measure(method, repetition, problem):
+    drawn = draw(problem, repetition, seed=SEED)
+    effect, _ = method(drawn.records, drawn.targets, binary=drawn.binary, seed=repetition)
+    return drawn.score(effect)
+
+
+if __name__ == "__main__":
+    run(measure, ENTRANTS, problem=TRIALS)

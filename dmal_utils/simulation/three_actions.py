@@ -100,5 +100,10 @@ def draw(name: str, repetition: int, *, seed: int) -> Choice:
     return Choice(Records(x[:n], action, outcome), x[n:], mean[n:])
 
 
+def most_probably_best(draws: Array) -> Indices:
+    """For each target, the action that wins in most of the draws (actions, draws, targets)."""
+    return np.argmax((draws == draws.max(axis=0)).sum(axis=1), axis=0)
+
+
 def _with_control(first: Array, second: Array) -> Array:
     return np.column_stack([np.zeros(len(first)), first, second])

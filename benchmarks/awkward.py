@@ -1,0 +1,26 @@
+"""`Study` in the awkward worlds: how often a decision is clear, with and without an effect."""
+
+import ours
+from runner import SEED, Entrant, run
+
+from dmal_utils.notebook.stored import OURS
+from dmal_utils.simulation import awkward
+
+ENTRANTS = {OURS: Entrant(ours.study_of, {"no effect": 10, "effect": 3})}
+
+
+def measure(study_of, repetition, outcome, problem):
+    drawn = awkward.draw(problem, repetition, seed=SEED, effect=outcome == "effect")
+    study = study_of(drawn.records, cluster=drawn.cluster, seed=repetition)
+    decisions = study.decide(ours.table(drawn.targets))
+    clear = (decisions.status == "clear").to_numpy()
+    scores = {"clear": clear.mean(), "estimated": decisions.type_s.mean()}
+    if outcome == "effect":
+        wrong = decisions.action.to_numpy() != (drawn.effect > 0)
+        scores |= {"wrong": wrong.mean(), "clear_but_wrong": (clear & wrong).mean()}
+    error = drawn.error(decisions.effect.to_numpy())
+    return scores | {"relative_error": error / drawn.mean[:, 0].std()}
+
+
+if __name__ == "__main__":
+    run(measure, ENTRANTS, outcome=["no effect", "effect"], problem=awkward.WORLDS)
