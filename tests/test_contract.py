@@ -12,6 +12,8 @@ from posterior_scenes import MODELS, TARGETS
 from dmal_utils.criteria import CRITERIA
 from dmal_utils.gp.refits import decision_aware
 from dmal_utils.inference.batch import Batch
+from dmal_utils.model.ranking import rank
+from dmal_utils.study.policy.focus import Focus
 
 GP_CRITERIA = {
     "nearest": decision_aware(k=4),
@@ -44,12 +46,16 @@ SYMMETRIES = dict.fromkeys(
 SYMMETRIES["logistic"] = ("reversed rows", "flipped outcomes")
 
 
+def contests(posterior, targets):
+    return Focus.on(posterior, rank(posterior, targets), len(targets)).contests(posterior, targets)
+
+
 @cache
 def scene(name, change, seed):
     """A posterior, and its candidates in the order of the unchanged records."""
     if name == "batch":
         posterior, candidates = scene("default", change, seed)
-        return Batch(posterior, candidates, chosen=tuple(CHOSEN)), candidates
+        return Batch(posterior, candidates, contests, tuple(CHOSEN)), candidates
     model = MODELS[name]
     records = CHANGES[change](model.records(0))
     candidates = model.candidates(records)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.inference.blocks import blocks
-from dmal_utils.inference.posterior import Effect
 from dmal_utils.model import SampledPosterior, fit
 from dmal_utils.model.assessment import settled
+from dmal_utils.model.ranking import Mask, Ranking, rank
 from dmal_utils.questions import Array, Questions
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.checks.overlap import Overlap
@@ -34,6 +34,11 @@ def ends_of(answer: Answer) -> tuple[float | None, float | None]:
     return answer.value, answer.value if answer.upper is None else answer.upper
 
 
+def _beaten(comparison: Answer) -> int:
+    versus = getattr(comparison, "versus", None)
+    return 1 - comparison.action if versus is None else versus
+
+
 class Beliefs:
     """`cached` is handed the call that fits the records, and may answer it from a stored fit."""
 
@@ -52,8 +57,19 @@ class Beliefs:
         self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
         self.trusted = frozenset(map(source, trusted))
         self._recent: list[tuple[list[Answer], list[Answer], SampledPosterior]] = []
-        self._effects: list[tuple[SampledPosterior, Array, Effect]] = []
-        self._supports: list[tuple[Array, NDArray[np.bool_]]] = []
+        self._rankings: list[tuple[SampledPosterior, Ranking]] = []
+        self._supports: list[tuple[Array, Mask]] = []
+
+    def of(self, cohort: Cohort) -> "Beliefs":
+        """With the same settings, for a part of the records. Its fit is not stored."""
+        return Beliefs(
+            cohort,
+            self.utility,
+            seed=self.seed,
+            effort=self._effort,
+            progress=self._progress,
+            trusted=self.trusted,
+        )
 
     @cached_property
     def from_records(self) -> SampledPosterior:
@@ -87,14 +103,16 @@ class Beliefs:
                 yield (posterior := self._updated(posterior, answers[done:step])[1])
             done = step
 
-    def effect(self, posterior: SampledPosterior, x: Array) -> Effect:
+    def ranking(self, posterior: SampledPosterior, targets: Targets) -> Ranking:
         """Remembered, because deciding, suggesting and plotting all start from it."""
-        for known, at, effect in self._effects:
-            if known is posterior and np.array_equal(at, x):
-                return effect
-        effect = posterior.effect(x)
-        self._effects = [*self._effects, (posterior, x, effect)][-_REMEMBERED:]
-        return effect
+        costs = self.utility.costs(targets).T
+        for known, ranking in self._rankings:
+            same = map(np.array_equal, (ranking.x, ranking.costs), (targets.x, costs))
+            if known is posterior and all(same):
+                return ranking
+        ranking = rank(posterior, targets.x, costs, self.utility.margin)
+        self._rankings = [*self._rankings, (posterior, ranking)][-_REMEMBERED:]
+        return ranking
 
     def net_effects(
         self, posterior: SampledPosterior, targets: Targets
@@ -114,25 +132,36 @@ class Beliefs:
         chances = dict(zip(told, posterior.experts.slip_chances, strict=True))
         return [answer for answer in answers if chances.get(answer, 0) > 0.5]
 
-    def unsupported(self, targets: Targets) -> NDArray[np.bool_]:
+    def lacking(self, targets: Targets) -> Mask:
+        """Where similar units hardly ever got an action: (targets, actions)."""
         for at, flags in self._supports:
             if np.array_equal(at, targets.x):
                 return flags
-        flags = self.overlap.unsupported(targets.x)
+        flags = self._lacking(targets.x)
         self._supports = [*self._supports, (targets.x, flags)][-_REMEMBERED:]
         return flags
 
-    def settled(
-        self, answers: list[Answer], targets: Targets, tolerance: float
-    ) -> NDArray[np.bool_]:
+    def unsupported(self, targets: Targets, posterior: SampledPosterior | None = None) -> Mask:
+        """Where that is so of an action in contention, by default on the records alone."""
+        ranking = self.ranking(posterior or self.from_records, targets)
+        return (self.lacking(targets) & ranking.in_contention).any(axis=1)
+
+    def settled(self, answers: list[Answer], targets: Targets, tolerance: float) -> Mask:
         """The unsupported targets whose decision rests on the experts, and can."""
-        (told, posterior), flags = self._given(answers), self.unsupported(targets).copy()
+        told, posterior = self._given(answers)
+        flags = self.unsupported(targets, posterior)
         if not (told and flags.any()):
             return np.zeros_like(flags)
-        in_gap = self.overlap.unsupported(self.cohort.everyone.x[[each.row for each in told]])
-        chance = self.effect(posterior, targets.x).p_positive[flags]
-        flags[flags] = settled(posterior, in_gap, targets.x[flags], chance, tolerance)
+        asked = self._lacking(self.cohort.everyone.x[[each.row for each in told]])
+        in_gap = (asked & (posterior.answers.change != 0)).any(axis=1)
+        ranking, lacking = self.ranking(posterior, targets)[flags], self.lacking(targets)[flags]
+        flags[flags] = settled(posterior, in_gap, ranking, lacking, tolerance)
         return flags
+
+    def _lacking(self, x: Array) -> Mask:
+        if hasattr(self.overlap, "lacking"):
+            return self.overlap.lacking(x)
+        return np.column_stack([self.overlap.unsupported(x)] * 2)
 
     def _given(self, answers: list[Answer]) -> tuple[list[Answer], SampledPosterior]:
         """The answers in the posterior's order, and that, built on the nearest recent one."""
@@ -159,7 +188,9 @@ class Beliefs:
             ranges = np.array([ends_of(answer) for answer in group])
             if kind == "outcome":
                 ranges = cohort.outcome.for_model(ranges)
-            questions = Questions(places, cohort.records.x[places], actions, kind, expert)
+            versus = np.array([_beaten(each) for each in group]) if kind == "comparison" else None
+            x, choices = cohort.records.x[places], len(cohort.actions.labels)
+            questions = Questions(places, x, actions, kind, expert, versus, choices)
             yes_or_no = is_label or kind == "comparison"
             posterior = posterior.update(questions, ranges[:, 0] if yes_or_no else ranges)
         return [answer for group in groups.values() for answer in group], posterior

@@ -18,7 +18,15 @@ def cases():
 
 def test_decisions_are_in_the_analysts_labels_and_units(fitted, cases):
     decisions = fitted().decide(cases)
-    assert list(decisions) == ["action", "effect", "effect_sd", "type_s", "status"]
+    assert list(decisions) == [
+        "action",
+        "effect",
+        "effect_sd",
+        "type_s",
+        "type_s_error",
+        "regret",
+        "status",
+    ]
     assert decisions.action[["young", "old"]].tolist() == ["None", "drug"]
     assert decisions.status.tolist() == ["clear", "doubtful", "clear"]
     assert decisions.effect.to_numpy() == pytest.approx([-2.5, 0, 2.5], abs=1)
@@ -152,7 +160,7 @@ def test_a_batch_avoids_twins_and_its_errors_fall(clinic, make):
 
 def test_the_shortcuts_for_large_tables_lose_little(fitted, monkeypatch):
     exact = fitted().suggest(n=4).expected_type_s.to_numpy()
-    monkeypatch.setattr(batches, "MOST_TARGETS", 30)
+    monkeypatch.setattr(batches, "MOST_CONTESTS", 30)
     monkeypatch.setattr(batches, "SHORTLIST", 20)
     assert fitted().suggest(n=4).expected_type_s.to_numpy() == pytest.approx(exact, abs=0.01)
 

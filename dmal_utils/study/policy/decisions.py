@@ -12,7 +12,6 @@ from dmal_utils.study.policy.experts import slip_notes
 from dmal_utils.study.reading.cohort import Targets
 
 STATUSES = ("clear", "expert", "doubtful", "unsupported")
-TOLERANCE = 0.05
 _HISTORY_STEPS = 11
 
 
@@ -23,18 +22,22 @@ def decisions(
     check_tolerance(tolerance)
     cohort = beliefs.cohort
     labels = pd.Index(cohort.actions.labels)
-    effect = beliefs.effect(beliefs.given(answers), targets.x)
+    posterior = beliefs.given(answers)
+    ranking = beliefs.ranking(posterior, targets)
     settled = beliefs.settled(answers, targets, tolerance)
     status = np.select(
-        [settled, beliefs.unsupported(targets), effect.type_s > tolerance],
-        ["expert", "unsupported", "doubtful"],
-        "clear",
+        [settled, beliefs.unsupported(targets, posterior), ranking.within(tolerance)],
+        ["expert", "unsupported", "clear"],
+        "doubtful",
     )
+    treatment = np.arange(len(ranking)), ranking.best_treatment
     columns = {
-        "action": labels[effect.action],
-        "effect": cohort.outcome.sign * effect.mean,
-        "effect_sd": effect.sd,
-        "type_s": effect.type_s,
+        "action": labels[ranking.action],
+        "effect": beliefs.utility.sign * ranking.effect[treatment],
+        "effect_sd": ranking.effect_sd[treatment],
+        "type_s": ranking.type_s,
+        "type_s_error": ranking.type_s_error,
+        "regret": ranking.regret,
         "status": status,
     }
     tally = ", ".join(
@@ -44,12 +47,12 @@ def decisions(
     )
     notes = [f"{count(len(status), 'decision')}: {tally}."]
     if answers:
-        before = beliefs.effect(beliefs.from_records, targets.x)
+        before = beliefs.ranking(beliefs.from_records, targets)
         columns |= {"records_action": labels[before.action], "records_type_s": before.type_s}
-        changed = count((before.action != effect.action).sum(), "decision")
+        changed = count((before.action != ranking.action).sum(), "decision")
         notes.append(f"{count(len(answers), 'answer')} from the expert changed {changed}.")
         notes += slip_notes(beliefs, beliefs.slips(answers))
-    notes += [_meaning(tolerance), *targets.notes]
+    notes += [_meaning(tolerance), *posterior.notes, *targets.notes]
     table = pd.DataFrame(columns, index=targets.index)
     table.attrs["notes"] = notes
     return table
@@ -57,7 +60,7 @@ def decisions(
 
 def history(beliefs: Beliefs, answers: list[Answer], targets: Targets) -> pd.DataFrame:
     steps = np.unique(np.linspace(0, len(answers), _HISTORY_STEPS).round().astype(int))
-    errors = [each.effect(targets.x).type_s for each in beliefs.along(answers, steps)]
+    errors = [beliefs.ranking(each, targets).type_s for each in beliefs.along(answers, steps)]
     return pd.DataFrame(
         {"mean_type_s": np.mean(errors, axis=1), "worst_type_s": np.max(errors, axis=1)},
         index=pd.Index(steps, name="answers"),
@@ -71,7 +74,9 @@ def check_tolerance(tolerance: object) -> None:
 
 def _meaning(tolerance: float) -> str:
     return (
-        "type_s is the chance that the action is the worse one on average for such a unit. "
-        f"Up to {tolerance:g} is clear, unless similar units hardly ever got one of the actions: "
-        "that is unsupported, or expert where the answers have settled it."
+        "type_s is the chance that another action is better on average for such a unit, and "
+        "regret is the outcome that is lost on average by that. A decision is clear if type_s "
+        f"stays within {tolerance:g} when its sampling error, type_s_error, is added, "
+        "unless similar units hardly ever got one of the actions in contention: that is "
+        "unsupported, or expert where the answers have settled it."
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from dmal_utils.model.assessment import Assessment, assess
+from dmal_utils.questions import ACTIONS
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.beliefs import Beliefs, ends_of, source
 from dmal_utils.study.errors import count, listing
@@ -15,7 +16,7 @@ from dmal_utils.study.reading.labels import text
 
 COLUMNS = (
     *("answers", "dont_know", "trusted", "typical_error"),
-    *("lean", "lean_low", "lean_high", "suspected_slips", "disagreements"),
+    *("lean", "lean_low", "lean_high", "lean_action", "suspected_slips", "disagreements"),
 )
 _INTERVAL = (0.05, 0.95)
 _SURE = 0.9  # the posterior chance from which a trait is put in words
@@ -29,7 +30,7 @@ def experts(beliefs: Beliefs, answers: list[Answer]) -> pd.DataFrame:
     names = sorted({answer.expert for answer in answers}, key=source)
     disputes = _disputes(beliefs, answers) if names else {}
     slips = beliefs.slips(answers) if names else []
-    rows, notes = [], []
+    labels, rows, notes = beliefs.cohort.actions.labels, [], []
     for name in names:
         own = [answer for answer in answers if answer.expert == name]
         given = sum(answer.value is not None for answer in own)
@@ -40,6 +41,7 @@ def experts(beliefs: Beliefs, answers: list[Answer]) -> pd.DataFrame:
             (
                 *(given, len(own) - given, trusted),
                 *(_numbers(beliefs, found) if found else [np.nan] * 4),
+                labels[_most_misjudged(found)] if found else None,
                 _units(beliefs, [answer for answer in slips if answer.expert == name]),
                 _units(beliefs, disputed),
             )
@@ -54,6 +56,8 @@ def experts(beliefs: Beliefs, answers: list[Answer]) -> pd.DataFrame:
             f"{count(shared, 'question')} that both answered{where}."
         )
     table = pd.DataFrame(rows, pd.Index(names, name="expert", dtype=object), list(COLUMNS))
+    if len(labels) == len(ACTIONS):
+        table = table.drop(columns="lean_action")
     table.attrs["notes"] = [*notes, _MEANING] if names else ["No expert has answered yet."]
     return table
 
@@ -72,30 +76,45 @@ def slip_notes(beliefs: Beliefs, slips: list[Answer]) -> list[str]:
 
 _MEANING = (
     "typical_error is how far an answer is from the true expected outcome. lean is how far the "
-    "expert overstates the effect, with a 90% interval. Both are in the units of the effect, are "
-    "judged against the records, and are allowed for in every decision."
+    "expert overstates the effect (of several, the one most misjudged), with a 90% interval. Both "
+    "are in the units of the effect, are judged against the records, and are allowed for in every "
+    "decision."
 )
 
 
+def _most_misjudged(found: Assessment) -> int:
+    """The action whose effect over the control the expert is furthest off on."""
+    return 1 + int(np.abs(found.lean.mean(axis=0)).argmax())
+
+
 def _numbers(beliefs: Beliefs, found: Assessment) -> list[float]:
-    lean = beliefs.cohort.outcome.sign * found.lean
+    lean = beliefs.utility.sign * found.lean[:, _most_misjudged(found) - 1]
     return [float(np.median(found.error)), float(lean.mean()), *np.quantile(lean, _INTERVAL)]
 
 
 def _in_words(beliefs: Beliefs, found: Assessment, trusted: bool) -> str:
-    actions = beliefs.cohort.actions
     said = [f"They are typically off by about {np.median(found.error):.2g}."]
     if trusted:
         return " ".join([*said, "This source is trusted, so it is taken to have no lean."])
-    low, high = np.quantile(found.lean, _INTERVAL)
-    if low > 0 or high < 0:
-        favoured = f"{actions.name} = {text(actions.labels[int(low > 0)])}"
-        said.append(f"They favour {favoured} by about {abs(found.lean.mean()):.2g} too much.")
-    else:
-        said.append("They show no clear lean towards either action.")
+    leans = [
+        _lean_in_words(beliefs, action, lean) for action, lean in enumerate(found.lean.T, start=1)
+    ]
+    said += [each for each in leans if each] or ["They show no clear lean towards any action."]
     if np.mean(found.signal <= 0) >= _SURE:
         said.append("They do not follow how the effect varies in the records.")
     return " ".join(said)
+
+
+def _lean_in_words(beliefs: Beliefs, action: int, lean: np.ndarray) -> str:
+    low, high = np.quantile(lean, _INTERVAL)
+    if low <= 0 <= high:
+        return ""
+    actions = beliefs.cohort.actions
+    favoured, other = (text(actions.labels[code]) for code in (action, 0)[:: 1 if low > 0 else -1])
+    return (
+        f"They favour {actions.name} = {favoured} over {other} by about {abs(lean.mean()):.2g} "
+        "too much."
+    )
 
 
 def _disputes(
@@ -130,7 +149,7 @@ def _span(beliefs: Beliefs, answer: Answer) -> np.ndarray:
         ends = np.sort([ends[0], 0.5 + (ends[0] - 0.5) / 1000])
     if beliefs.cohort.outcome.pair:
         return ndtri(ends.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
-    return ends / beliefs.from_records.scale.unit
+    return ends / beliefs.cohort.records.outcome.std()
 
 
 def _units(beliefs: Beliefs, answers: list[Answer]) -> list[object]:
