@@ -22,6 +22,7 @@ class GaussianActions:
         self.x = np.arange(units, dtype=float)[:, None]
         self.questions = both_actions(self.x, actions)
         self.records = SimpleNamespace(actions=actions, x=self.x)
+        self.scale = SimpleNamespace(effect_unit=1.0)
         self.draws = SimpleNamespace(weights=np.full(draws, 1 / draws))
 
     def effects(self, x):

@@ -119,10 +119,10 @@ def _threats(
     guess = draws.at(posterior.scale.encoder.columns(comparisons.x), comparisons.contrast)
     guess = guess + posterior.beyond_records(comparisons.x, comparisons.contrast)
     if head_start.any():
-        to_model_scale = _size(posterior.experts.moved(guess)) / _size(
-            leads(posterior, comparisons)
-        )
-        head_start = np.minimum(head_start * to_model_scale, -ndtri(tolerance) / 2 * _size(guess))
+        # Of the model's scale against the outcome's, here: 1 unless the outcome is binary.
+        stretch = _size(posterior.experts.moved(guess)) / _size(leads(posterior, comparisons))
+        head_start = head_start / posterior.scale.effect_unit * stretch
+        head_start = np.minimum(head_start, -ndtri(tolerance) / 2 * _size(guess))
     return 1 - p_positive(update.moved(_without_guess(guess)) + head_start, draws.weights)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.inference.blocks import blocks
-from dmal_utils.inference.weights import least_probability, moments
+from dmal_utils.inference.weights import least_probability
 from dmal_utils.model.posterior import SampledPosterior
 from dmal_utils.questions import Array, Indices, Questions
 
@@ -89,19 +89,21 @@ def rank(
 
 
 def leads(posterior: SampledPosterior, comparisons: Questions) -> NDArray:
-    """Draws of each `action`'s outcome minus that of its `versus`: (draws, comparisons)."""
+    """Draws of each `action`'s outcome minus that of its `versus`: (draws, comparisons).
+
+    They are in `posterior.scale.effect_unit`s, so that no choice of units can round them away.
+    """
     effects, each = posterior.effects(comparisons.x), np.arange(len(comparisons))
-    return (effects[comparisons.action, :, each] - effects[comparisons.versus, :, each]).T
+    ahead = effects[comparisons.action, :, each] - effects[comparisons.versus, :, each]
+    return (ahead.T / posterior.scale.effect_unit).astype(np.float32)
 
 
 def _counted(
     posterior: SampledPosterior, x: Array, costs: Array, margin: float
 ) -> tuple[NDArray, ...]:
     """A `Ranking`'s arrays from `order` on. Until they are returned, actions come first."""
-    effects, weights = posterior.effects(x), posterior.draws.weights
-    mean, variance = np.zeros((2, *costs.T.shape))
-    for action in range(1, len(effects)):
-        mean[action], variance[action], _ = moments(effects[action], weights)
+    effects = posterior.effects(x)
+    mean, sd = _mean_and_sd(effects, posterior.scale.effect_unit)
 
     # Over the cheapest action, so that a prohibitive cost cannot round the others' away.
     extra = costs.T - costs.min(axis=1)
@@ -116,12 +118,23 @@ def _counted(
     if margin:
         beats &= ((net < top - margin) & chosen[:, None]).any(axis=0)
     total = wins.sum(axis=0)  # more than the draws if some are tied, which is then a doubt
-    floor = least_probability(weights) / (len(net) - 1)
+    floor = least_probability(posterior.draws.weights) / (len(net) - 1)
     threat = np.maximum(_count(beats) / total, floor) * ~chosen
-    error = posterior.monte_carlo_error(beats.any(axis=0).astype(np.float32))
-    regret = (weights.astype(top.dtype) @ top - ((mean - extra) * chosen).sum(axis=0)).clip(min=0)
+    error = posterior.monte_carlo_error(beats.any(axis=0))
+    regret = (top.mean(axis=0) - ((mean - extra) * chosen).sum(axis=0)).clip(min=0)
     regret *= (wins * ~chosen).any(axis=0)  # or else rounding alone is left
-    return order.T, (wins / total).T, threat.T, mean.T, np.sqrt(variance).T, error, regret
+    return order.T, (wins / total).T, threat.T, mean.T, sd.T, error, regret
+
+
+def _mean_and_sd(effects: NDArray, unit: float) -> Array:
+    """Squared in units of a typical outcome, which single precision can always hold."""
+    mean, sd = both = np.zeros((2, len(effects), effects.shape[2]))
+    for action, draws in enumerate(effects[1:], start=1):
+        mean[action] = centre = draws.mean(axis=0)
+        deviations = draws - centre
+        deviations /= unit
+        sd[action] = unit * np.sqrt(np.einsum("st,st->t", deviations, deviations) / len(draws))
+    return both
 
 
 def _count(events: Mask) -> NDArray[np.int32]:

@@ -92,8 +92,8 @@ class Focus:
         margin = -ndtri(threats / either) - z
         # Past the draws' reach, the margin's own size tells a tie from a near miss.
         unseen = threats <= least_probability(weights)
-        margin = np.maximum(margin, unseen * ranking.margin / sd)
+        margin = np.maximum(margin, unseen * ranking.margin / self.posterior.scale.effect_unit / sd)
         # Only the sign matters if all is free, and the model's own scale shows that best.
         by_sign = not (ranking.margin or ranking.costs.any())
-        lead = comparisons if by_sign else (deviations / sd).astype(np.float32)
+        lead = comparisons if by_sign else deviations
         return Contests(lead, z, margin, sd, self.weights * either)
