@@ -15,11 +15,15 @@ def measure(study_of, repetition, outcome, problem):
     decisions = study.decide(ours.table(drawn.targets))
     clear = (decisions.status == "clear").to_numpy()
     scores = {"clear": clear.mean(), "estimated": decisions.type_s.mean()}
-    if outcome == "effect":
-        wrong = decisions.action.to_numpy() != (drawn.effect > 0)
-        scores |= {"wrong": wrong.mean(), "clear_but_wrong": (clear & wrong).mean()}
-    error = drawn.error(decisions.effect.to_numpy())
-    return scores | {"relative_error": error / drawn.mean[:, 0].std()}
+    if outcome == "no effect":
+        return scores
+    wrong = decisions.action.to_numpy() != (drawn.effect > 0)
+    return scores | {
+        "wrong": wrong.mean(),
+        "clear_but_wrong": (clear & wrong).mean(),
+        "error": drawn.error(decisions.effect.to_numpy()),
+        "error_of_zero": drawn.error(0 * drawn.effect),
+    }
 
 
 if __name__ == "__main__":

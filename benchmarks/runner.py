@@ -29,8 +29,7 @@ class Entrant(NamedTuple):
 
 def run(measure, entrants, *, usual=(stored.OURS,), **cases):
     """Store `measure(method, repetition, **case)` for each combination of the `cases`' values."""
-    script = sys.modules["__main__"]
-    parser = argparse.ArgumentParser(description=script.__doc__)
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("models", nargs="*", default=usual, help=f"of {list(entrants)}")
     parser.add_argument("--resume", action="store_true", help="keep the rows that are stored")
     parser.add_argument("--repetitions", type=int, help="data sets of each case")
@@ -40,7 +39,7 @@ def run(measure, entrants, *, usual=(stored.OURS,), **cases):
 
     for model in options.models:
         method, repetitions, package = entrants[model]
-        path = stored.path(Path(script.__file__).stem, model)
+        path = stored.path(Path(sys.argv[0]).stem, model)
         path.parent.mkdir(exist_ok=True)
         rows = pd.read_csv(path).to_dict("records") if options.resume and path.exists() else []
         keys = ["repetition", *cases]
