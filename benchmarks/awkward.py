@@ -11,7 +11,8 @@ ENTRANTS = {OURS: Entrant(ours.study_of, {"no effect": 10, "effect": 3})}
 
 def measure(study_of, repetition, outcome, problem):
     drawn = awkward.draw(problem, repetition, seed=SEED, effect=outcome == "effect")
-    study = study_of(drawn.records, cluster=drawn.cluster, seed=repetition)
+    genuine = ["rows"] if problem == "copies" else []  # or `Study` refuses them
+    study = study_of(drawn.records, cluster=drawn.cluster, genuine=genuine, seed=repetition)
     decisions = study.decide(ours.table(drawn.targets))
     clear = (decisions.status == "clear").to_numpy()
     scores = {"clear": clear.mean(), "estimated": decisions.type_s.mean()}
