@@ -22,6 +22,7 @@ from dmal_utils.questions import Array, Records
 from dmal_utils.simulation.problems import stream
 
 CONFOUNDING = 1.5  # log odds of being treated, per standard deviation of the confounder
+LEAST_CHANCE = 0.1  # of either arm in a block, or a few rows would decide the score
 SPLITS = 8
 ENTRANTS = {
     OURS: Entrant(ours.fitted, SPLITS),
@@ -103,7 +104,7 @@ def load(name: str) -> tuple[Records, Array]:
     table = table.assign(block=table[block] if block else 0)
     table = table[[treatment, outcome, "block", *columns]].dropna().astype(float)
     table["chance"] = table.groupby("block")[treatment].transform("mean")
-    table = table[table.chance.between(0, 1, inclusive="neither")]
+    table = table[table.chance.between(LEAST_CHANCE, 1 - LEAST_CHANCE)]
     x = table[[*columns, "chance"] if block else columns].to_numpy()
     records = Records(x, table[treatment].to_numpy(np.intp), table[outcome].to_numpy())
     return records, table.chance.to_numpy()
