@@ -6,6 +6,7 @@ MOST_BYTES = 500_000_000
 MOST_ROWS = 200_000
 MOST_COLUMNS = 2_000
 MOST_COVARIATES = 200
+MOST_ACTIONS = 10
 MOST_LEVELS = 200
 MOST_ANSWERS = 1_000
 MOST_QUESTIONS = 200
@@ -38,6 +39,15 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     items = [repr(value[:60]) if isinstance(value, str) else str(value) for value in values]
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def joined(parts: Iterable[str], word: str = "and") -> str:
+    """
+    >>> joined("abc", "or")
+    'a, b or c'
+    """
+    *rest, last = parts
+    return f"{', '.join(rest)} {word} {last}" if rest else last
 
 
 def count(number: int, noun: str) -> str:

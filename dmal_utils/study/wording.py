@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from dmal_utils.study.errors import InputError
+from dmal_utils.study.errors import InputError, joined
 from dmal_utils.study.glossary import Labels, Term, default_term, read_terms
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.labels import fold, split_names, text
@@ -90,10 +90,11 @@ class Wording:
     @property
     def effect(self) -> str:
         """What the column `effect` means. The column `action` has the file's labels."""
-        control, treated = (
+        control, *others = (
             f"{self.cohort.actions.name} = {text(label)}" + f" ({words})" * (words != text(label))
             for label, words in zip(self.cohort.actions.labels, self.actions, strict=True)
         )
+        treated = others[0] if len(others) == 1 else f"the best of {joined(others)}"
         return (
             f"effect is treated minus control: {self.measure} with {treated}, minus that with "
             f"{control}. {self.cohort.outcome.direction.title()} is better."
@@ -136,4 +137,4 @@ def _in_words(term: Term, labels: Iterable[object]) -> tuple[str, ...]:
 
 
 def _either(options: Iterable[str]) -> str:
-    return " or ".join(f'"{option}"' for option in options)
+    return joined((f'"{option}"' for option in options), "or")

@@ -167,7 +167,7 @@ def with_cell(column, value):
         (None, {"missing": [99]}, "maps a column"),
         (lambda t: t.assign(treat=t.smoker.map({"Yes": 2, "No": 1})), {"control": None}, "1, 2"),
         (lambda t: t.assign(treat="drug"), {}, r"has 1: 'drug' \(60\)"),
-        (with_cell("treat", "other"), {}, "has 3.*index 7: 'other'"),
+        (with_cell("treat", "other"), {}, "index 7: 'other' is too rare"),
         (with_cell("age", "old"), {}, "'age', index 7: 'old' is not a number"),
         (with_cell("y", np.inf), {}, "'y', index 7: 'inf' is infinite"),
         (with_cell("id", None), {}, "every row needs an id"),

@@ -12,7 +12,7 @@ from dmal_utils.study.answers.spreadsheets import could_become, could_show
 from dmal_utils.study.answers.stamps import Stamps
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.reading.labels import fold, text
-from dmal_utils.study.reading.roles import Pair
+from dmal_utils.study.reading.levels import Levels
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,3})?"
 _NUMBERS = re.compile(rf"v({_NUMBER})(?: to ({_NUMBER}))?")
@@ -50,7 +50,7 @@ def from_cells(stamps: Stamps, kind: Kind, cells: Mapping[str, str]) -> Answer:
     return answer.scaled(scale)
 
 
-def _value_cells(answer: Answer, pair: Pair | None) -> tuple[str, str]:
+def _value_cells(answer: Answer, pair: Levels | None) -> tuple[str, str]:
     """`value` for people, and `exact` for the program. A range of 5-8 would turn into a date."""
     if answer.value is None:
         return DONT_KNOW, _UNKNOWN
@@ -62,7 +62,7 @@ def _value_cells(answer: Answer, pair: Pair | None) -> tuple[str, str]:
     return value, f"v{value}"
 
 
-def _with_value(answer: Answer, exact: str, pair: Pair | None) -> Answer | None:
+def _with_value(answer: Answer, exact: str, pair: Levels | None) -> Answer | None:
     if exact == _UNKNOWN:
         return replace(answer, value=None)
     if answer.kind == "comparison":
@@ -75,7 +75,7 @@ def _with_value(answer: Answer, exact: str, pair: Pair | None) -> Answer | None:
     return None
 
 
-def _shows(cell: str, answer: Answer, pair: Pair | None) -> bool:
+def _shows(cell: str, answer: Answer, pair: Levels | None) -> bool:
     """Whether the `value` cell is what was written, as a spreadsheet might have saved it."""
     value, _ = _value_cells(answer, pair)
     if not value:

@@ -29,6 +29,21 @@ def codes(values: Array) -> list[float]:
     return sorted({*lowest, *_codes_at_end(levels, counts, 1), *_piles(levels, counts)})
 
 
+def codes_among_labels(levels: Array, counts: np.ndarray) -> list[float]:
+    """The same where numbers only name a few groups, so that there is no tail: 9 among 0 and 1."""
+    nines = np.array([bool(_NINES.fullmatch(text(level))) for level in levels])
+    code_like = nines | [bool(_BESIDE_NINES.fullmatch(text(level))) for level in levels]
+    rest = np.sort(levels[~code_like & ~np.isnan(levels)])
+    if len(rest) < 2:  # among words
+        return levels[nines & (len(rest) == 0)].tolist()
+    far = np.maximum(levels - rest[-1], rest[0] - levels) > np.ptp(rest)
+    in_a_run = (np.diff(np.sort(levels)) == 1).all()
+    a_dose = (levels > 0) & (levels < _TWO_DIGITS) & (np.diff(rest) != 1).any()  # as in 0, 3, 9
+    rare = _RARER * counts <= counts[~code_like].min()
+    apart = code_like & ((far & ~a_dose & ~in_a_run) | (rare & (levels < 0)))
+    return levels[apart].tolist() if (apart & nines).any() else []
+
+
 def _codes_at_end(levels: Array, counts: np.ndarray, direction: int) -> list[float]:
     """`levels` run towards the end in question: upwards if `direction` is 1."""
     found: list[float] = []

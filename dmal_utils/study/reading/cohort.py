@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from dmal_utils.copies import are_copies, repeats
-from dmal_utils.questions import Array, Records
-from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, listing, refuse_past
+from dmal_utils.questions import Array, Indices, Records
+from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, joined, listing, refuse_past
+from dmal_utils.study.reading.actions import read_actions
+from dmal_utils.study.reading.clusters import cluster_note, read_clusters
 from dmal_utils.study.reading.covariates import Category, Covariates, Number
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import Lookup, code_for, split_names, text
-from dmal_utils.study.reading.roles import Outcome, read_actions, read_ids
+from dmal_utils.study.reading.roles import Outcome, read_ids
 from dmal_utils.study.reading.strays import refuse_strays
 from dmal_utils.study.reading.table import Column, Table
 
@@ -23,11 +25,12 @@ ROWS = "rows"  # in `genuine`, it says that repeated rows are separate units
 
 @dataclass(frozen=True)
 class Targets:
-    """The units to decide for."""
+    """The units to decide for, and the `table` that they are the rows of."""
 
     x: Array
     index: pd.Index
     notes: list[str]
+    table: Table
 
 
 def as_list(values: Any) -> list[Any]:
@@ -56,7 +59,8 @@ def read_genuine(table: Table, genuine: Iterable[str]) -> set[str]:
 class Cohort:
     """`records` has the usable `rows` of `table`, sorted by their values.
 
-    A "place" is a position in `records`, and a "row" is a position in `table`.
+    A "place" is a position in `records`, and a "row" is a position in `table`. `clusters` has a
+    code from 0 up for each place, or is None if no two records belong together.
     """
 
     def __init__(
@@ -71,6 +75,7 @@ class Cohort:
         control: object,
         categorical: Iterable[str],
         missing: Mapping[str, object] | None,
+        cluster: str | None = None,
         genuine: Iterable[str] = (),
         decimal: str | None = None,
         encoding: str | None = None,
@@ -90,6 +95,8 @@ class Cohort:
         taken, result = table.column(treatment), table.column(outcome)
         coded = [table.column(name).name for name in _names(categorical)]
         _check_roles({"treatment": taken, "outcome": result, "id": self.id}, self.columns, coded)
+        self.cluster = None if cluster is None else table.column(cluster)
+        _check_roles({"treatment": taken, "outcome": result, "cluster": self.cluster}, [], [])
 
         self.units = read_ids(self.id) if self.id else _unique(table.cells.index)
         self._on_record = [
@@ -97,8 +104,8 @@ class Cohort:
             for column in (*self.columns, taken, result)
         ]
         *given, taken, result = self._on_record
-        self.actions, action = read_actions(taken, control)
-        self.outcome, y = Outcome.read(result, better)
+        self.actions, action = read_actions(taken, control, genuine=taken.name in self._genuine)
+        self.outcome, y = Outcome.read(result, better, genuine=result.name in self._genuine)
         usable = (action >= 0) & ~np.isnan(y)
         for code, label in enumerate(self.actions.labels):
             if not usable[action == code].any():
@@ -110,14 +117,20 @@ class Cohort:
         for column in self._checked() + [result] * (not self.outcome.pair):
             if column.name not in self._genuine:
                 refuse_strays(column)
-        self.everyone = Targets(x, self.units, [])
+        self.everyone = Targets(x, self.units, [], table)
 
         self.unit_texts = self.id.texts.tolist() if self.id else [text(u) for u in self.units]
         by_name = np.argsort(np.array(self.unit_texts, object), kind="stable")
         by_name = by_name[usable[by_name]]
-        self.rows = rows = by_name[np.lexsort((*x[by_name].T, action[by_name], y[by_name]))]
+        groups = (
+            read_clusters(self.column(cluster), usable) if self.cluster else np.zeros_like(action)
+        )
+        keys = (groups[by_name], *x[by_name].T, action[by_name], y[by_name])
+        self.rows = rows = by_name[np.lexsort(keys)]
         self.records = Records(x[rows], action[rows], self.outcome.for_model(y[rows]))
-        if ROWS not in self._genuine:
+        shared = self.cluster and groups.max() + 1 < len(rows)
+        self.clusters: Indices | None = groups[rows] if shared else None
+        if ROWS not in self._genuine and not shared:
             self._refuse_copies()
         self.notes = [*table.notes, *self._counts(action, y), *gaps, *self._readings()]
 
@@ -134,7 +147,7 @@ class Cohort:
         index = table.cells.index
         if self.id and table.matches(self.id.name) and not isinstance(source, pd.DataFrame):
             index = read_ids(table.column(self.id.name))
-        return Targets(x, index, [*table.notes, *notes])
+        return Targets(x, index, [*table.notes, *notes], table)
 
     def find(self, unit: object) -> int | None:
         return self._lookup.find(unit)
@@ -184,13 +197,14 @@ class Cohort:
                 f"{table.name}: {repeated.sum():,} of {len(repeated):,} records are copies of "
                 f"another in every column used, such as {'rows' if table.from_file else 'index'} "
                 f"{table.rows[first]} and {table.rows[second]}. That is too many for chance, and "
-                "they would count as fresh evidence. Keep one of each. If they are separate units, "
-                f"say genuine=[{ROWS!r}]."
+                "they are no fresh evidence. Keep one of each. If they are visits of one patient, "
+                f"name the `cluster`. With genuine=[{ROWS!r}] all are kept as units, but the model "
+                "counts copies once."
             )
 
     def _counts(self, action: np.ndarray, y: Array) -> list[str]:
         def per_action(rows: np.ndarray) -> str:
-            return " and ".join(
+            return joined(
                 f"{(rows & (action == code)).sum():,} with {self.actions.name} = {text(label)}"
                 for code, label in enumerate(self.actions.labels)
             )
@@ -217,7 +231,9 @@ class Cohort:
                     f"Read as the bound, with a flag for the model: {column.name} = "
                     f"{listing(column.texts[bounded].unique())} ({count(bounded.sum(), 'row')})."
                 )
-        if (repeated := repeats(records).sum()) and not self.id:
+        if self.cluster:
+            notes.append(cluster_note(self.cluster.name, self.clusters))
+        elif (repeated := repeats(records).sum()) and not self.id:
             notes.append(
                 f"Kept as separate units, though equal to another in every column used: "
                 f"{count(repeated, 'record')}."

@@ -12,8 +12,8 @@ import pandas as pd
 from dmal_utils.study.reading.cells import stored
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.labels import text
+from dmal_utils.study.reading.levels import Levels
 from dmal_utils.study.reading.numerals import MARKS, TEXT, Numerals
-from dmal_utils.study.reading.roles import Pair
 from dmal_utils.study.reading.table import Column, Table
 from dmal_utils.study.reading.values import Reading
 
@@ -24,9 +24,9 @@ def as_format_1(cohort: Cohort) -> Cohort:
     old.table = _Table(table.name, table.cells, table.rows, table.from_file, table.mark)
     if cohort.id:
         old.unit_texts = old.table.column(cohort.id.name).texts.tolist()
-    old.actions = _stored_pair(cohort.actions)
+    old.actions = _as_stored(cohort.actions)
     if cohort.outcome.pair:
-        old.outcome = replace(cohort.outcome, pair=_stored_pair(cohort.outcome.pair))
+        old.outcome = replace(cohort.outcome, pair=_as_stored(cohort.outcome.pair))
     return old
 
 
@@ -73,5 +73,7 @@ class _Column(Column):
         return min(seen or written) if settled else "."
 
 
-def _stored_pair(pair: Pair) -> Pair:
-    return pair if pair.stored == pair.keys else replace(pair, labels=pair.stored, keys=pair.stored)
+def _as_stored(levels: Levels) -> Levels:
+    if levels.stored == levels.keys:
+        return levels
+    return replace(levels, labels=levels.stored, keys=levels.stored)

@@ -69,7 +69,7 @@ def balance_and_overlap(wording: Wording, overlap: Overlap) -> Figure:
     left.axvline(0, color=BLACK, linewidth=0.8)
     title = "Balance" + f" (the {len(shown)} largest of {len(gaps)})" * (len(gaps) > len(shown))
     left.set(title=title, xlabel="Treated minus control, in standard deviations")
-    chance = overlap.propensity(cohort.records.x)
+    chance = overlap.propensity(cohort.records.x)[:, 1]
     for action, colour in enumerate(ACTION_COLOURS):
         values = chance[cohort.records.action == action]
         label = f"{_actions(wording)[action]} ({('control', 'treated')[action]})"

@@ -1,0 +1,139 @@
+"""Two to ten actions and clusters are read, and what only looks like an action is refused."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dmal_utils.study import InputError
+from dmal_utils.study.reading.cohort import Cohort
+
+
+def table_of(counts):
+    treat = [label for label, times in counts.items() for _ in range(times)]
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(rng.normal(size=(len(treat), 2)), columns=["x", "y"]).assign(treat=treat)
+
+
+def cohort(table, **changes):
+    roles = {"treatment": "treat", "outcome": "y", "better": "higher", "covariates": ["x"]}
+    return Cohort(
+        table, **roles | dict.fromkeys(["id", "control", "categorical", "missing"]) | changes
+    )
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("No E-Mail", "Mens E-Mail", "Womens E-Mail"),
+        ("none", "dose 5", "dose 10", "dose 20"),
+        ("Control", "A", "B", "C"),
+        ("none", "A", "AB", "B"),
+        ("ZDV", "ddI", "ZDV+ddC", "ZDV+ddI"),
+        ("placebo", "DrugA", "DrugB"),
+        ("usual", "prednisolone", "prednisone"),
+        ("none", "type I", "type II", "type III"),
+        ("0 mg", "1.5 mg", "15 mg"),
+        ("对照", "药物一", "药物二"),
+        (0, 1, 2, 3),
+        (0, 3, 9),
+        (0, 2.5, 10, 25),
+        tuple(range(10)),
+    ],
+)
+@pytest.mark.parametrize("sizes", [(30,), (300, 200, 30)])
+def test_real_arms_pass_in_their_natural_order(labels, sizes):
+    table = table_of(dict(zip(labels, sizes * 10, strict=False))).sample(frac=1, random_state=0)
+    read = cohort(table, control=labels[0] or None)
+    assert read.actions.labels == labels
+    assert [labels[code] for code in read.records.action] == table.treat.iloc[read.rows].tolist()
+
+
+@pytest.mark.parametrize(
+    ("usual", "stray", "times", "cause"),
+    [
+        (("placebo", "drug"), "placbo", 100, "another spelling"),
+        (("placebo", "drug"), "drgu", 60, "another spelling of 'drug'"),
+        (("placebo", "drug"), "dru", 15, "another spelling of 'drug'"),
+        (("control", "treated"), "ctrl", 60, "another spelling of 'control'"),
+        (("control", "treated"), "treat", 60, "another spelling of 'treated'"),
+        (("none", "dose 10"), "dose_10", 60, "another spelling of 'dose 10'"),
+        (("none", "régime"), "regime", 60, "another spelling"),
+        (("placebo", "drug"), "N/A", 60, "code for a missing value"),
+        (("placebo", "drug"), 99, 60, "code for a missing value"),
+        (("placebo", "drug"), "see notes", 3, "too rare"),
+        (("No", "Yes"), "Y", 60, "no and yes"),
+        ((0, 1), 9, 60, "code for a missing value"),
+        ((0, 10, 20), 99, 60, "code for a missing value"),
+        ((0, 1), -1, 20, "code for a missing value"),
+        ((0, 1), 2, 4, "too rare"),
+    ],
+)
+def test_a_stray_is_no_action_until_it_is_called_genuine(usual, stray, times, cause):
+    table = table_of(dict.fromkeys(usual, 100) | {stray: times})
+    with pytest.raises(InputError, match=f"{cause}.*genuine="):
+        cohort(table, control=usual[0])
+    assert cohort(table, control=usual[0], missing={"treat": stray}).actions.labels == usual
+    assert stray in cohort(table, control=usual[0], genuine="treat").actions.labels
+
+
+def test_a_dose_is_no_set_of_actions():
+    with pytest.raises(InputError, match="2 to 10 actions.*has 11"):
+        cohort(table_of(dict.fromkeys(range(11), 20)), genuine="treat")
+    with pytest.raises(InputError, match="too rare"):
+        cohort(table_of({0: 12} | dict.fromkeys([1.2, 2.7, 3.1, 4.4, 6.5], 1)))
+
+
+@pytest.mark.parametrize("stray", [2, 0.5, 11, -1])
+@pytest.mark.parametrize("better", ["higher", 1])
+def test_a_stray_does_not_turn_a_two_valued_outcome_into_amounts(stray, better):
+    table = table_of({0: 40, 1: 40}).assign(y=[0, 1] * 39 + [0, stray])
+    with pytest.raises(InputError, match=f"index 79: '{stray}.*other values are 0 or 1"):
+        cohort(table, better=better)
+    assert cohort(table, better=better, missing={"y": stray}).outcome.pair.labels == (0, 1)
+    assert cohort(table, genuine="y").outcome.pair is None
+
+
+def test_counts_of_rare_events_pass():
+    rng, refused = np.random.default_rng(0), 0
+    table = table_of({0: 200, 1: 200})
+    for rate in np.geomspace(0.03, 1, 100):
+        try:
+            cohort(table.assign(y=rng.poisson(rate, len(table))))
+        except InputError:
+            refused += 1
+    assert refused <= 1
+
+
+@pytest.fixture
+def visits():
+    return table_of({0: 30, 1: 30}).assign(patient=[f"P{n % 20}" for n in range(60)])
+
+
+def test_clusters_follow_the_records_in_any_order(visits):
+    twice = pd.concat([visits, visits.assign(patient=visits.patient + "b")], ignore_index=True)
+    read = cohort(twice, cluster="patient")
+    names = twice.patient.iloc[read.rows]
+    assert read.clusters.tolist() == pd.factorize(names, sort=True)[0].tolist()
+    shuffled = twice.sample(frac=1, random_state=0).reset_index(drop=True)
+    assert np.array_equal(cohort(shuffled, cluster="patient").clusters, read.clusters)
+    assert "In 40 clusters by patient, of 3 records each." in read.notes
+
+
+def test_a_cluster_can_be_a_covariate_or_the_id(visits):
+    assert cohort(visits, cluster="patient", covariates="x, patient").clusters.max() == 19
+    assert (
+        cohort(visits.assign(patient=range(60)), cluster="patient", id="patient").clusters is None
+    )
+
+
+def test_unusable_clusters_are_refused(visits):
+    gap = visits.assign(patient=visits.patient.mask(visits.index == 7))
+    for table, options, cause in (
+        (gap, {}, "index 7: '' names no cluster"),
+        (visits.assign(patient="P1"), {}, "the same 'patient'"),
+        (visits, {"cluster": "treat"}, "cannot also be the cluster"),
+        (visits, {"id": "patient"}, "duplicate id.*names each visit"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            cohort(table, **{"cluster": "patient"} | options)
+    assert len(cohort(gap.assign(y=gap.y.mask(gap.index == 7)), cluster="patient").clusters) == 59
