@@ -144,7 +144,7 @@ class Beliefs:
     def unsupported(self, targets: Targets, posterior: SampledPosterior | None = None) -> Mask:
         """Where that is so of an action in contention, by default on the records alone."""
         ranking = self.ranking(posterior or self.from_records, targets)
-        return (self.lacking(targets) & ranking.in_contention).any(axis=1)
+        return np.any(self.lacking(targets) & ranking.in_contention, axis=1)
 
     def settled(self, answers: list[Answer], targets: Targets, tolerance: float) -> Mask:
         """The unsupported targets whose decision rests on the experts, and can."""

@@ -92,11 +92,12 @@ class Utility:
             raise InputError(f"`action_cost`: {error}") from None
 
     def _amount(self, amount: object, what: str) -> float:
-        if isinstance(amount, bool) or not isinstance(amount, Real) or not abs(amount) < _LARGEST:
+        number = float(amount) if isinstance(amount, Real) else np.nan
+        if isinstance(amount, bool) or not abs(number) < _LARGEST:
             raise InputError(f"{what} must be a number in the outcome's units, not {amount!r}.")
-        if self._cohort.outcome.pair and not abs(amount) < 1:
+        if self._cohort.outcome.pair and abs(number) >= 1:
             raise InputError(f"{what} is {amount!r}. {_AS_A_CHANCE}")
-        return float(amount)
+        return number
 
     def _cost_column(self, name: str) -> str:
         """The records' own name for it. A gap matters only once that record is a target."""
