@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from dmal_utils.questions import ACTIONS
 from dmal_utils.study.errors import InputError, joined
 from dmal_utils.study.glossary import Labels, Term, default_term, read_terms
 from dmal_utils.study.reading.cohort import Cohort, as_list
@@ -49,10 +50,11 @@ class Wording:
             for heading, name, cell in zip(self.headings, self._shown, cells, strict=True)
         }
 
-    def question(self, kind: str, action: int) -> str:
+    def question(self, kind: str, action: int, pair: Iterable[int] = ACTIONS) -> str:
+        """On the outcome under `action`, or on which is the better of the `pair`."""
         suppose = f'Suppose that {self.treatment} had been "{self.actions[action]}".'
         if kind == "comparison":
-            ask = f"Which would be better here: {self.treatment} {_either(self.actions)}?"
+            ask = f"Which would be better here: {self.treatment} {_either(self.named(pair))}?"
         elif self.outcomes:
             ask = f"{suppose} What would {self.outcome} have been: {_either(self.outcomes)}?"
         else:
@@ -60,10 +62,10 @@ class Wording:
             ask = f"{suppose} What would {self.outcome} have been{unit}?"
         return f"{ask} {self.direction}"
 
-    def hint(self, kind: str) -> str:
+    def hint(self, kind: str, pair: Iterable[int] = ACTIONS) -> str:
         """What may be given as an answer."""
         if kind == "comparison":
-            return f"Choose {_either(self.actions)}."
+            return f"Choose {_either(self.named(pair))}."
         if self.outcomes:
             return f'Choose one, or give the chance of "{self.outcomes[1]}", such as 30% or 20-40%.'
         return "Give a number, or a range such as 5 to 8 if you are unsure."
@@ -102,6 +104,9 @@ class Wording:
 
     def action(self, code: int) -> str:
         return f'{self.treatment} "{self.actions[code]}"'
+
+    def named(self, codes: Iterable[int]) -> list[str]:
+        return [self.actions[code] for code in codes]
 
     def amount(self, value: float) -> str:
         return f"{text(value)} {self.unit}".strip()

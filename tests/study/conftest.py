@@ -67,3 +67,10 @@ def fitted(make, _fitted):
         return study
 
     return fitted
+
+
+@pytest.fixture
+def arms(clinic):
+    """The clinic with a third action, which does nothing."""
+    third = (clinic.treat == "None") & (clinic.index % 2 == 0)
+    return clinic.assign(treat=clinic.treat.mask(third, "diet, öl"))

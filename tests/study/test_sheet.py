@@ -55,7 +55,7 @@ def test_the_workbook(log, tmp_path):
     assert visible[:3] == ["unit", "question", "answer"] and visible[-2:] == ["Gain (kg)", "expert"]
     assert "for =Öz" in page["A1"].value and page.freeze_panes == "D5"
     assert (page["C5"].number_format, page["E5"].number_format) == ("@", "0.00")
-    assert str(page.data_validations.dataValidation[0].sqref) == "C5:C7"
+    assert str(page.data_validations.dataValidation[0].sqref) == "C5 C6 C7"
     assert "f" not in {cell.data_type for each in book for row in each for cell in row}
     for row, (choice,) in enumerate(book["Choices"].values, 5):
         page.cell(row, 3, choice).data_type = "s"

@@ -8,6 +8,7 @@ from dmal_utils.questions import Kind
 from dmal_utils.study.answers.answer import LARGEST, Answer
 from dmal_utils.study.answers.experts import name_cells, read_name
 from dmal_utils.study.answers.given import DONT_KNOW, is_dont_know
+from dmal_utils.study.answers.question import Question
 from dmal_utils.study.answers.spreadsheets import could_become, could_show
 from dmal_utils.study.answers.stamps import Stamps
 from dmal_utils.study.errors import InputError
@@ -21,27 +22,26 @@ _UNKNOWN = "unknown"
 
 
 def to_cells(stamps: Stamps, answer: Answer) -> dict[str, str]:
-    stamp = stamps.stamp(answer.kind, answer.row, answer.action)
+    stamp = stamps.stamp(Question(answer.kind, answer.row, answer.action, answer.versus))
     value, exact = _value_cells(answer, stamps.cohort.outcome.pair)
     cells = {"event": answer.kind, "value": value, "exact": exact}
     return stamp | name_cells(answer.expert) | cells
 
 
 def from_cells(stamps: Stamps, kind: Kind, cells: Mapping[str, str]) -> Answer:
-    if cells["versus"]:
-        raise InputError("`versus` is for a study of more than two actions. Empty it.")
     format_1 = cells["format"] == "1"
-    row, action, scale = stamps.resolve(kind, cells, format_1=format_1)
+    asked, scale = stamps.resolve(kind, cells, format_1=format_1)
     expert = read_name(cells["expert"], cells["by"], "Make `expert` and `by` agree.")
     pair = stamps.cohort.outcome.pair
-    answer = _with_value(Answer(kind, row, action, expert=expert), cells["exact"].lower(), pair)
+    unfilled = Answer(kind, asked.row, asked.action, expert=expert, versus=asked.versus)
+    answer = _with_value(unfilled, cells["exact"].lower(), pair)
     if answer is None or not _shows(cells["value"], answer, pair):
         raise InputError(
             f"the value for unit {cells['unit']!r} is {cells['value']!r}, but its exact copy is "
             f"{cells['exact']!r}. Make the two agree."
         )
     if kind == "comparison":
-        return replace(answer, action=0) if answer.value is None else answer
+        return Answer.dont_know(asked, expert) if answer.value is None else answer
     lowest, highest = (0, 1) if pair else (-LARGEST, LARGEST)
     if sorted(bounded := [lowest, *answer.ends, highest]) != bounded:
         raise InputError(f"the value for unit {cells['unit']!r} cannot be {cells['value']}.")

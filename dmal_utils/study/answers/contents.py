@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dmal_utils.study.answers.answer import KINDS
 from dmal_utils.study.answers.spreadsheets import whole_number
@@ -88,10 +88,18 @@ def parse(data: bytes, name: str) -> Contents:
     entries: dict[int, Entry] = {}
     for row, line in rows[top + 1 :]:
         entry = _entry(row, line, names, name)
+        if row == rows[-1][0] and kept[end:].strip() and _lacks_its_last_part(entry):
+            return replace(parse(data[:end], name), torn=data[end:])
         first = entries.setdefault(entry.number, entry)
         if first.cells != entry.cells:
             raise InputError(f"{name}, row {row} has the same entry number as row {first.row}.")
     return Contents(kept, torn, dict(sorted(entries.items())), header, delimiter)
+
+
+def _lacks_its_last_part(entry: Entry) -> bool:
+    """A pair's check can be cut to what looks like a whole one."""
+    check = CHECK.search(entry.cells["check"].lower())
+    return bool(entry.cells["versus"] and check and not check[5])
 
 
 def _split(line: list[str]) -> list[str]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers.answer import LARGEST, Answer, times
+from dmal_utils.study.answers.question import Question
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.cells import is_number
 from dmal_utils.study.reading.labels import fold, text
@@ -36,20 +37,18 @@ def read_answer(
     given: object,
     expert: str = "",
     *,
+    versus: int | None = None,
     mark: str | None = None,
     scale: float = 1.0,
 ) -> Answer:
-    """For a comparison, `given` is the better action.
+    """For a comparison, `given` is the better action: of `action` and `versus`, if it has those.
 
     `mark` is a file's usual decimal mark, and `scale` turns its bare numbers into today's terms.
     """
     cohort = wording.cohort
     cohort.place(row)
     if kind == "comparison":
-        best = wording.own_action(given)
-        if cohort.actions.find(best) is None and is_dont_know(given):
-            return Answer(kind, row, 0, None, expert=expert)
-        return Answer(kind, row, cohort.actions.index(best), expert=expert)
+        return _choice(wording, Question(kind, row, action or 0, versus), given, expert)
     assert action is not None
     answer = Answer(kind, row, action, None, expert=expert)
     if (label := _label(wording, given)) is not None:
@@ -58,6 +57,26 @@ def read_answer(
         return answer
     low, high = _Reader(wording, given, mark, scale).ends()
     return replace(answer, value=low, upper=high if high > low else None)
+
+
+def read_comparison(
+    wording: Wording, row: int, best: object, versus: object, expert: str = ""
+) -> Answer:
+    """`versus` is the action that `best` beats, or the two that were compared."""
+    actions = wording.cohort.actions
+    if versus is None and len(actions) == 2:
+        return read_answer(wording, "comparison", row, None, best, expert)
+    compared = list(versus) if isinstance(versus, tuple | list) else [best, versus]
+    if versus is None or len(compared) != 2 or _is_no_choice(wording, compared[0]):
+        raise InputError(
+            f"Say with `versus` which action the better one beats, or give the two that were "
+            f"compared, as in versus={actions.labels[:2]!r}. {DONT_KNOW!r} needs both."
+        )
+    one, other = (actions.index(wording.own_action(label)) for label in compared)
+    if one == other:
+        raise InputError(f"{wording.action(one)} cannot be compared with itself.")
+    pair = None if len(actions) == 2 else other
+    return read_answer(wording, "comparison", row, one, best, expert, versus=pair)
 
 
 def as_given(wording: Wording, answer: Answer) -> str:
@@ -93,6 +112,24 @@ def far_outside(wording: Wording, answer: Answer) -> str:
 def is_dont_know(given: object) -> bool:
     written = fold(given) if isinstance(given, str) else ""
     return set(written) == {"?"} or bool(_NO_OPINION.fullmatch(re.sub("[^a-z0-9]", "", written)))
+
+
+def _is_no_choice(wording: Wording, given: object) -> bool:
+    """A label wins, even one such as "DK"."""
+    return wording.cohort.actions.find(wording.own_action(given)) is None and is_dont_know(given)
+
+
+def _choice(wording: Wording, asked: Question, given: object, expert: str) -> Answer:
+    if asked.versus is None and len(wording.actions) > 2:
+        raise InputError("Among more than two actions, a comparison needs `versus`.")
+    if _is_no_choice(wording, given):
+        return Answer.dont_know(asked, expert)
+    best = wording.cohort.actions.index(wording.own_action(given))
+    if best not in asked.pair:
+        hint = wording.hint(asked.kind, asked.pair)
+        raise InputError(f"{given!r} is not one of the two that are compared. {hint}")
+    beaten = None if asked.versus is None else sum(asked.pair) - best
+    return Answer(asked.kind, asked.row, best, expert=expert, versus=beaten)
 
 
 def _label(wording: Wording, given: object) -> int | None:

@@ -114,6 +114,11 @@ class AnswerLog:
         wording, given = self.wording, as_given(self.wording, answer)
         unit = f"unit {wording.cohort.unit_texts[answer.row]}"
         by = f" (by {answer.expert})" if answer.expert else ""
+        if answer.versus is not None:
+            one, other = wording.action(answer.action), f'"{wording.actions[answer.versus]}"'
+            if answer.value is None:
+                return f"{given} whether {one} or {other} is better for {unit}{by}"
+            return f"{one} is better than {other} for {unit}{by}"
         if answer.kind == "comparison" and answer.value is None:
             return f"{given} which {wording.treatment} is better for {unit}{by}"
         if answer.kind == "comparison":

@@ -1,6 +1,6 @@
 """The question sheet: written for an expert to fill in, and read back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -13,6 +13,7 @@ from dmal_utils.study.answers.answer import KINDS, Answer
 from dmal_utils.study.answers.experts import name_cells, read_name
 from dmal_utils.study.answers.given import DONT_KNOW, far_outside, read_answer
 from dmal_utils.study.answers.log import AnswerLog
+from dmal_utils.study.answers.question import Question, questions_in
 from dmal_utils.study.answers.spreadsheets import SPOILT, could_become
 from dmal_utils.study.answers.stamps import digest
 from dmal_utils.study.errors import InputError, count, listing, refuse_all
@@ -20,10 +21,11 @@ from dmal_utils.study.reading.cells import is_number
 from dmal_utils.study.reading.files import Source, read_table
 from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.reading.table import Table
+from dmal_utils.study.wording import Wording
 
 _REQUIRED = ("answer", "kind", "unit", "action", "about", "covariates", "check")
 _OPTIONAL = ("made for", "made after", "record trace")  # sheets from the time of format 1 lack them
-_TIES = (*_OPTIONAL, "kind", "action", "about", "covariates", "check")  # not for the expert
+_TIES = (*_OPTIONAL, "kind", "action", "versus", "about", "covariates", "check")  # hidden
 
 
 class Sheet:
@@ -33,11 +35,8 @@ class Sheet:
         self, log: AnswerLog, questions: pd.DataFrame, kind: str, expert: str | None = None
     ) -> None:
         self._log, self._kind, self._expert = log, kind, log.spelling(expert)
-        cohort = log.wording.cohort
-        self._asked = [
-            (cohort.row(unit), cohort.actions.index(label))
-            for unit, label in zip(questions["unit"], questions["action"], strict=True)
-        ]
+        self._asked = questions_in(questions, cast(Kind, kind), log.wording.cohort)
+        self._paired = kind == "comparison" and len(log.wording.actions) > 2
 
     def csv(self) -> str:
         """With no room above its header, each question carries the instructions."""
@@ -52,7 +51,8 @@ class Sheet:
 
     @property
     def _hint(self) -> str:
-        return f'{self._log.wording.hint(self._kind)} If you cannot say, answer "{DONT_KNOW}".'
+        hint = "Choose one of the two." if self._paired else self._log.wording.hint(self._kind)
+        return f'{hint} If you cannot say, answer "{DONT_KNOW}".'
 
     def _xlsx(self) -> bytes:
         from dmal_utils.study.answers.workbook import workbook
@@ -65,12 +65,12 @@ class Sheet:
             self._hint,
             "Leave a cell empty to skip it. Change nothing else, save the file and send it back.",
         ]
-        labels = wording.actions if self._kind == "comparison" else wording.outcomes
-        return workbook(self._table(), instructions, [*labels, DONT_KNOW], hidden=_TIES)
+        choices = [(*_labels(wording, each), DONT_KNOW) for each in self._asked]
+        return workbook(self._table(), instructions, choices, hidden=_TIES)
 
     def _table(self) -> pd.DataFrame:
         wording, history = self._log.wording, self._log.history()
-        taken = {"question", "expert", *_REQUIRED, *_OPTIONAL}
+        taken = {"question", "expert", *_REQUIRED, *_TIES}
         headings = [f"{h} (on record)" if fold(h) in taken else h for h in wording.headings]
         common = {
             "answer": "",
@@ -80,13 +80,14 @@ class Sheet:
             "kind": self._kind,
         }
         rows = []
-        for row, action in self._asked:
-            stamp = self._log.stamps.stamp(self._kind, row, action)
-            asked = {"question": wording.question(self._kind, action)}
-            record = dict(zip(headings, wording.record(row).values(), strict=True))
+        for each in self._asked:
+            stamp = self._log.stamps.stamp(each)
+            asked = {"question": wording.question(each.kind, each.action, each.pair)}
+            record = dict(zip(headings, wording.record(each.row).values(), strict=True))
             rows.append(stamp | {"record trace": stamp["trace"]} | common | asked | record)
         shown = ["unit", "question", "answer", *headings, *["expert"] * bool(self._expert)]
-        return pd.DataFrame(rows, columns=[*shown, *_TIES], dtype=object)
+        ties = [name for name in _TIES if name != "versus" or self._paired]
+        return pd.DataFrame(rows, columns=[*shown, *ties], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -134,13 +135,15 @@ def _read(log: AnswerLog, table: Table, expert: str) -> tuple[list[_Filled], int
     present = [name for name in _OPTIONAL if table.matches(name)]
     if present and table.matches("expert"):  # in an older sheet it would be a covariate
         present.append("expert")
+    if len(log.wording.actions) > 2 and table.matches("versus"):
+        present.append("versus")
     columns = {name: table.column(name).texts for name in (*_REQUIRED, *present)}
     positions = columns["answer"].index[columns["answer"] != ""]
     filled: dict[object, _Filled] = {}
     problems = []
     for position in positions:
         row = table.rows[position]
-        cells = dict.fromkeys(_OPTIONAL, "") | {name: c[position] for name, c in columns.items()}
+        cells = dict.fromkeys(_TIES, "") | {name: c[position] for name, c in columns.items()}
         typed = table.column("answer").cells.iloc[position]
         cells["answer"] = typed if is_number(typed) else cells["answer"].removeprefix("'")
         try:
@@ -159,16 +162,30 @@ def _answer(log: AnswerLog, cells: dict[str, str], expert: str, mark: str) -> An
     if kind not in KINDS:
         raise InputError(f"the kind is {cells['kind']!r}, not 'outcome' or 'comparison'.")
     stamp, format_1 = cells | {"trace": cells["record trace"]}, not any(map(cells.get, _OPTIONAL))
-    row, action, scale = log.stamps.resolve(kind, stamp, format_1=format_1)
+    asked, scale = log.stamps.resolve(kind, stamp, format_1=format_1)
     if not expert:
         advice = "Name the expert when you add the sheet."
         expert = log.spelling(read_name(cells.get("expert"), cells["made for"], advice))
     wording, given = log.wording, cells["answer"]
     if SPOILT in given:
-        labels = wording.actions if kind == "comparison" else wording.outcomes
-        meant = [label for label in labels if could_become(label, given)]
+        meant = [label for label in _labels(wording, asked) if could_become(label, given)]
         given = meant[0] if len(meant) == 1 else given
-    return read_answer(wording, kind, row, action, given, expert, mark=mark, scale=scale)
+    return read_answer(
+        wording,
+        kind,
+        asked.row,
+        asked.action,
+        given,
+        expert,
+        versus=asked.versus,
+        mark=mark,
+        scale=scale,
+    )
+
+
+def _labels(wording: Wording, asked: Question) -> Sequence[str]:
+    """Those that can answer it."""
+    return wording.named(asked.pair) if asked.kind == "comparison" else wording.outcomes
 
 
 def _bookmark(log: AnswerLog, history: Mapping[int, Answer], entry: int) -> str:

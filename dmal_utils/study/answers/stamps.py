@@ -12,13 +12,15 @@ from contextlib import suppress
 from functools import cached_property
 from urllib.parse import quote, unquote
 
+from dmal_utils.questions import Kind
+from dmal_utils.study.answers.question import Question
 from dmal_utils.study.answers.spreadsheets import could_become
 from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.format_1 import as_format_1, outcome_scale
 from dmal_utils.study.reading.labels import fold, text
 
-CHECK = re.compile(r"k([0-9a-f]{12})-([0-9a-f]{6})-([0-9a-f]{6})-([0-9a-f]{12})")
+CHECK = re.compile(r"k([0-9a-f]{12})-([0-9a-f]{6})-([0-9a-f]{6})-([0-9a-f]{12})(?:-([0-9a-f]{6}))?")
 
 
 class Stamps:
@@ -28,19 +30,23 @@ class Stamps:
         self.cohort = cohort
         self._corrected = {cohort.row(unit) for unit in as_list(corrected)}
         self._names = [column.name for column in cohort.columns]
+        self._actions = [digest(6, key) for key in cohort.actions.keys]
 
-    def stamp(self, kind: str, row: int, action: int) -> dict[str, str]:
+    def stamp(self, question: Question) -> dict[str, str]:
         """The cells that tie a question to its record."""
-        cohort, record = self.cohort, self._record(row, self._names)
+        cohort, kind, row = self.cohort, question.kind, question.row
+        record, versus = self._record(row, self._names), as_list(question.versus)
         parts = (
             digest(12, cohort.unit_texts[row]),
-            digest(6, cohort.actions.keys[action]),
+            self._actions[question.action],
             self._meaning(kind),
             digest(12, *record.values()),
+            *(self._actions[each] for each in versus),
         )
         return {
             "unit": cohort.unit_texts[row],
-            "action": text(cohort.actions.labels[action]),
+            "action": text(cohort.actions.labels[question.action]),
+            "versus": "".join(text(cohort.actions.labels[each]) for each in versus),
             "about": self._about(kind),
             "covariates": f"[{'|'.join(quote(name, safe=' ') for name in self._names)}]",
             "trace": "t" + "-".join(_trace(record)),
@@ -48,16 +54,16 @@ class Stamps:
         }
 
     def resolve(
-        self, kind: str, cells: Mapping[str, str], *, format_1: bool
-    ) -> tuple[int, int, float]:
-        """The row and action that a stamp was made for, if they still mean the same.
+        self, kind: Kind, cells: Mapping[str, str], *, format_1: bool
+    ) -> tuple[Question, float]:
+        """The question that a stamp was made for, if it still means the same.
 
-        With them comes the factor that turns an outcome of that time into one of today.
+        With it comes the factor that turns an outcome of that time into one of today.
         """
         if format_1:
             with suppress(InputError):  # the records may have been saved in another form since
-                return *self._format_1._resolve(kind, cells), self._format_1_scale
-        return *self._resolve(kind, cells), 1.0
+                return self._format_1._resolve(kind, cells), self._format_1_scale
+        return self._resolve(kind, cells), 1.0
 
     @cached_property
     def _format_1(self) -> "Stamps":
@@ -69,11 +75,11 @@ class Stamps:
     def _format_1_scale(self) -> float:
         return outcome_scale(self.cohort)
 
-    def _resolve(self, kind: str, cells: Mapping[str, str]) -> tuple[int, int]:
+    def _resolve(self, kind: Kind, cells: Mapping[str, str]) -> Question:
         cohort, name = self.cohort, f"unit {cells['unit']!r}"
         if not (check := CHECK.fullmatch(cells["check"].lower())):
             raise InputError(f"the check of {name} is missing or damaged: {cells['check']!r}.")
-        unit_digest, action_digest, meaning, record = check.groups()
+        unit_digest, action_digest, meaning, record, versus_digest = check.groups()
         if meaning != self._meaning(kind):
             raise InputError(
                 f"the {kind} question on {name} was about {cells['about']!r}, but this study is "
@@ -81,11 +87,16 @@ class Stamps:
             )
         if (row := self._rows.get(unit_digest)) is None:
             raise InputError(f"{name} is no longer in {cohort.table.name}.")
-        actions = {digest(6, key): code for code, key in enumerate(cohort.actions.keys)}
-        if (action := actions.get(action_digest)) is None:
+        digests = [action_digest, *as_list(versus_digest)]
+        paired = kind == "comparison" and len(self._actions) > 2
+        if cells["versus"] and not paired:
+            raise InputError("`versus` is for a comparison among more than two actions. Empty it.")
+        if not len(digests) == len(set(digests) & set(self._actions)) == 1 + paired:
             raise InputError(f"the check of {name} is damaged: {cells['check']!r}.")
+        actions = [self._actions.index(each) for each in digests]
         labels = [text(label) for label in cohort.actions.labels]
-        readable = [("unit", cohort.unit_texts, row), ("action", labels, action)]
+        readable = [("unit", cohort.unit_texts, row)]
+        readable += zip(("action", "versus"), (labels, labels), actions, strict=False)
         for field, among, position in readable:
             if not could_become(among[position], cells[field], among):
                 raise InputError(
@@ -95,7 +106,7 @@ class Stamps:
         if row not in self._corrected:
             self._check_record(row, record, cells)
         cohort.place(row)
-        return row, action
+        return Question(kind, row, *actions)
 
     def _check_record(self, row: int, stamped: str, cells: Mapping[str, str]) -> None:
         table, unit = self.cohort.table, self.cohort.unit_texts[row]

@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -30,11 +30,11 @@ _RULE = Border(bottom=Side("thin", color="B8BCC2"))
 def workbook(
     table: pd.DataFrame,
     instructions: Sequence[str],
-    choices: Sequence[str],
+    choices: Sequence[tuple[str, ...]],
     *,
     hidden: Collection[str],
 ) -> bytes:
-    """The columns up to `answer` stay in view. `choices` are offered, and anything can be typed."""
+    """The columns up to `answer` stay in view. A row offers its `choices`, and takes any text."""
     book = Workbook()
     sheet = book.active
     sheet.title = "Questions"
@@ -49,7 +49,7 @@ def workbook(
         _make_room(sheet, row, line, sum(widths[:answer]))
     letter = get_column_letter(answer)
     first = f"{letter}{top + 1}"
-    _offer(book, choices).add(f"{first}:{letter}{top + max(1, len(table))}")
+    _offer(book, {f"{letter}{row}": each for row, each in enumerate(choices, top + 1)})
     sheet.freeze_panes = sheet.cell(top + 1, answer + 1).coordinate
     sheet.sheet_view.pane.activePane = "bottomLeft"
     for selection in sheet.sheet_view.selection:
@@ -119,17 +119,19 @@ def _make_room(sheet: Worksheet, row: int, shown: str, width: int) -> None:
     dimensions.height = max(dimensions.height or 0, _LINE_HEIGHT * (lines + 0.4))
 
 
-def _offer(book: Workbook, choices: Sequence[str]) -> DataValidation:
-    """The choices get cells of their own, because a list in a formula cannot hold a comma."""
+def _offer(book: Workbook, choices: Mapping[str, tuple[str, ...]]) -> None:
+    """Each cell's choices get cells of their own, as a list in a formula cannot hold a comma."""
     listed = book.create_sheet("Choices")
     listed.sheet_state = "hidden"
-    for row, choice in enumerate(choices, 1):
-        _put(listed, row, 1, choice)
-    drop_down = DataValidation(
-        type="list",
-        formula1=f"Choices!$A$1:$A${len(choices)}",
-        allow_blank=True,
-        showErrorMessage=False,
-    )
-    book.active.add_data_validation(drop_down)
-    return drop_down
+    for column, offered in enumerate(dict.fromkeys(choices.values()), 1):
+        for row, choice in enumerate(offered, 1):
+            _put(listed, row, column, choice)
+        letter = get_column_letter(column)
+        drop_down = DataValidation(
+            type="list",
+            formula1=f"Choices!${letter}$1:${letter}${len(offered)}",
+            allow_blank=True,
+            showErrorMessage=False,
+            sqref=" ".join(cell for cell, its in choices.items() if its == offered),
+        )
+        book.active.add_data_validation(drop_down)

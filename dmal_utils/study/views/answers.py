@@ -8,19 +8,25 @@ from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.given import as_given
 from dmal_utils.study.wording import Wording
 
-_COLUMNS = ["unit", "kind", "action", "value", "upper", "expert", "answer"]
+_COLUMNS = ["unit", "kind", "action", "versus", "value", "upper", "expert", "answer"]
 
 
 def answers_table(wording: Wording, answers: Iterable[Answer]) -> pd.DataFrame:
-    """A range runs from `value` to `upper`. `answer` is in words, and may be "don't know"."""
+    """A range runs from `value` to `upper`. `answer` is in words, and may be "don't know".
+
+    With more than two actions, a comparison's `action` beats its `versus`, unless it is that.
+    """
     table = pd.DataFrame([_row(wording, answer) for answer in answers], columns=_COLUMNS)
+    if len(wording.actions) == 2:
+        del table["versus"]
     return table.astype({"value": float, "upper": float})
 
 
 def _row(wording: Wording, answer: Answer) -> list[object]:
     cohort = wording.cohort
     action, value = cohort.actions.labels[answer.action], answer.value
+    versus = None if answer.versus is None else cohort.actions.labels[answer.versus]
     if answer.kind == "comparison":
-        action, value = None if value is None else action, None
+        action, value = None if value is None and versus is None else action, None
     unit, words = cohort.units[answer.row], as_given(wording, answer)
-    return [unit, answer.kind, action, value, answer.upper, answer.expert, words]
+    return [unit, answer.kind, action, versus, value, answer.upper, answer.expert, words]

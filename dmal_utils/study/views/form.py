@@ -12,10 +12,11 @@ import ipywidgets as widgets
 
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.given import DONT_KNOW, as_given, far_outside
+from dmal_utils.study.answers.question import Question
 from dmal_utils.study.errors import InputError, InputWarning, count
 from dmal_utils.study.views.answer_box import AnswerBox
 from dmal_utils.study.views.display import fields, literal
-from dmal_utils.study.views.sitting import Question, Sitting
+from dmal_utils.study.views.sitting import Sitting
 
 # What was sent while the next question was being chosen may not be meant for it.
 SETTLE = 0.3  # seconds
@@ -159,8 +160,12 @@ class Form(widgets.VBox):
             self.controls.children = []
             return
         self.question.value = _page(self._sitting, asked)
-        typed = [self.box, self.send] if asked.kind == "outcome" else []
-        self.controls.children = [*self.choices[asked.kind], *typed, self.dont_know, self.skip]
+        choices = self.choices[asked.kind]
+        if asked.kind == "comparison":
+            offered = [choices[action] for action in asked.pair]
+        else:
+            offered = [*choices, self.box, self.send]
+        self.controls.children = [*offered, self.dont_know, self.skip]
 
 
 def _page(sitting: Sitting, asked: Question) -> str:
@@ -168,7 +173,7 @@ def _page(sitting: Sitting, asked: Question) -> str:
     return (
         literal(f"<h3>Unit {escape(wording.cohort.unit_texts[asked.row])}, as on record</h3>")
         + fields(wording.record(asked.row))
-        + literal(f"<p><b>{escape(wording.question(asked.kind, asked.action))}</b></p>")
+        + literal(f"<p><b>{escape(wording.question(asked.kind, asked.action, asked.pair))}</b></p>")
         + (_small(wording.hint(asked.kind)) if asked.kind == "outcome" else "")
     )
 

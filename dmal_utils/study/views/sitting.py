@@ -11,15 +11,9 @@ from dmal_utils.questions import Kind
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.given import read_answer
 from dmal_utils.study.answers.log import AnswerLog
+from dmal_utils.study.answers.question import Question, questions_in
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.policy.candidates import exclusions
-
-
-@dataclass(frozen=True)
-class Question:
-    kind: Kind
-    row: int
-    action: int
 
 
 @dataclass(frozen=True)
@@ -63,15 +57,21 @@ class Sitting:
         cohort = self.wording.cohort
         skipped = [cohort.units[skip.question.row] for skip in self._skips]
         best = self._suggest(exclude=[*self._excluded, *skipped])
-        for unit, action in zip(best["unit"], best["action"], strict=True):
-            self.question = Question(self._kind, cohort.row(unit), cohort.actions.index(action))
+        self.question = next(iter(questions_in(best, self._kind, cohort)), None)
 
     def read(self, given: object) -> Answer:
         """`given` as an answer to the question at hand. Nothing is saved yet."""
         asked = self.question
         assert asked
-        action = asked.action if asked.kind == "outcome" else None
-        return read_answer(self.wording, asked.kind, asked.row, action, given, self.expert)
+        return read_answer(
+            self.wording,
+            asked.kind,
+            asked.row,
+            asked.action,
+            given,
+            self.expert,
+            versus=asked.versus,
+        )
 
     def save(self, answer: Answer) -> str:
         self.log.add([answer])
@@ -96,7 +96,7 @@ class Sitting:
             self.question = self._skips.pop().question
         else:
             self.log.undo(self.expert, expected=step)
-            self.question = Question(step.kind, step.row, step.action)
+            self.question = step.asked
         return f"Taken back: {self.describe(step)}. Here is that question again."
 
     def describe(self, step: Skip | Answer) -> str:
