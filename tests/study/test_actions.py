@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from dmal_utils.study import InputError
+from dmal_utils.study.checks.leaks import leaks
 from dmal_utils.study.reading.cohort import Cohort
 
 
@@ -137,3 +138,23 @@ def test_unusable_clusters_are_refused(visits):
         with pytest.raises(InputError, match=cause):
             cohort(table, **{"cluster": "patient"} | options)
     assert len(cohort(gap.assign(y=gap.y.mask(gap.index == 7)), cluster="patient").clusters) == 59
+
+
+@pytest.mark.parametrize("actions", [2, 10])
+def test_unequal_losses_are_noted_and_equal_ones_are_not(actions):
+    rng, table = np.random.default_rng(0), table_of(dict.fromkeys(range(actions), 200))
+
+    def warnings(chance):
+        notes = cohort(table.assign(y=table.y.mask(rng.random(len(table)) < chance))).notes
+        return [note for note in notes if note.startswith("Warning")]
+
+    assert sum(len(warnings(0.15)) for _ in range(30)) <= 2
+    (note,) = warnings((table.index % 2 == 0) & (table.treat == 1))
+    assert "missing for 50% with treat = 1, but for 0% with treat = 0" in note
+
+
+def test_a_covariate_that_gives_one_action_away_is_named():
+    table = table_of(dict.fromkeys(range(4), 30))
+    assert leaks(cohort(table)) == []
+    (leak,) = leaks(cohort(table.assign(x=table.x + 20 * (table.treat == 2))))
+    assert "'x' all but determines the treatment" in leak

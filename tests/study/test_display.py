@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dmal_utils.study.policy.decisions import STATUSES
@@ -52,3 +53,25 @@ def test_the_plots_show_the_studys_numbers(fitted, clinic):
     study.answer(clinic.id[0], "drug", 1)
     means = study.decide()[["records_type_s", "type_s"]].mean()
     assert study.plot_history().axes[0].lines[0].get_ydata() == pytest.approx(means.to_numpy())
+
+
+@pytest.mark.parametrize("targets", [5, 1000])
+@pytest.mark.parametrize("far", [-5000, 5000])
+def test_a_far_target_is_named_and_flattens_no_other(targets, far, make, arms):
+    effect = np.linspace(-1, 2, targets)
+    decisions = pd.DataFrame({"effect": effect, "effect_sd": 0.5, "status": "clear"})
+    decisions["action"], wording = "drug", make(arms).wording
+    assert not plots.effects(wording, decisions).axes[0].texts
+    decisions.loc[2, "effect"] = far
+    ax, strip = plots.effects(wording, decisions).axes
+    assert -2.5 < ax.get_ylim()[0] < -1.98 and 2.98 < ax.get_ylim()[1] < 3.5
+    assert "1 target off the scale" in ax.texts[0].get_text()
+    assert f"{far:,}" in ax.texts[0].get_text()
+    assert set(strip.collections[0].get_offsets()[:, 1]) == {wording.actions.index("drug")}
+
+
+def test_a_small_group_is_as_tall_as_a_large_one(make, clinic, arms):
+    rare = clinic.assign(treat=["drug"] * 2 + ["None"] * 58)
+    for table, panels in ((rare, 1), (arms, 3)):
+        drawn = [each for ax in make(table).plot_overlap().axes[1:] for each in ax.patches]
+        assert [abs(each.get_data().values).max() for each in drawn] == [1, 1] * panels

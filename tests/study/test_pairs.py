@@ -1,6 +1,8 @@
 """Answers among more than two actions: in the file, on a sheet and in the form."""
 
 import hashlib
+import shutil
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -91,6 +93,16 @@ def test_the_file_names_the_pair_as_the_format_says(reopen, arms, tmp_path):
         path.write_bytes(written.rstrip()[:-cut])
         with pytest.warns(InputWarning, match="unfinished line"):
             assert reopen().answers.empty
+
+
+def test_the_stored_sample_opens_whole(make, tmp_path):
+    samples = Path(__file__).parent / "format_2"
+    answers = shutil.copy(samples / "three_actions.csv", tmp_path)
+    assert told(make(samples / "three_arms.csv", answers=answers)) == [
+        [DIET, "", "1 to 2"],
+        ["None", "drug", '"None"'],
+        [DIET, "drug", "don't know"],
+    ]
 
 
 def test_a_workbook_offers_each_row_its_own_pair(reopen, suggested, tmp_path):

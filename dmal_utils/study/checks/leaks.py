@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from dmal_utils.questions import Array
+from dmal_utils.study.checks.groups import against_the_rest
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.covariates import Number
 from dmal_utils.study.reading.table import Column
@@ -38,15 +39,17 @@ def leaks(cohort: Cohort) -> list[str]:
         "outcome": "If it was measured after the treatment, leave it out: it hides the effect.",
         "treatment": "Unless it really decided who was treated, leave it out.",
     }
+    got = np.array(list(against_the_rest(action, records.actions).values()), float)
     for role, name, y in (
         ("outcome", cohort.outcome.name, outcome),
-        ("treatment", cohort.actions.name, action.astype(float)),
+        ("treatment", cohort.actions.name, got),
     ):
         shares = {each: _explained(x[:, j], y, coded[j]) for j, each in enumerate(names)}
+        for_one = ", for one action" * (role == "treatment" and len(got) > 1)
         culprits = [each for each, share in shares.items() if share >= DETERMINES]
         found += [
             f"The covariate {each!r} all but determines the {role} {name!r} "
-            f"({shares[each]:.0%} of its variance). {advice[role]}"
+            f"({shares[each]:.0%} of its variance{for_one}). {advice[role]}"
             for each in culprits
         ]
         if role == "outcome":
@@ -149,20 +152,24 @@ def _standardised(x: Array) -> Array:
 
 
 def _explained(x: Array, y: Array, categorical: bool) -> float:
-    """The most of y's variance that x explains: by its levels, a line, a step or a curve."""
-    y = y - y.mean()
-    total, n = y @ y, len(y)
-    if not (total and np.ptp(x)):
+    """The most of y's variance that x explains: by its levels, a line, a step or a curve.
+
+    If y has several rows, it is that of the best explained.
+    """
+    y, n = np.atleast_2d(y), len(x)
+    y = (y - y.mean(axis=1, keepdims=True))[np.ptp(y, axis=1) > 0]
+    if not (len(y) and np.ptp(x)):
         return 0.0
+    y /= np.linalg.norm(y, axis=1, keepdims=True)
     if categorical:
-        return 1 - _left_out_error(x.astype(np.intp), y) / total
+        return 1 - min(_left_out_error(x.astype(np.intp), each) for each in y)
     order = np.argsort(x, kind="stable")
-    x, y = x[order], y[order]
-    line = np.corrcoef(x, y)[0, 1] ** 2
+    x, y = x[order], y[:, order]
+    line = ((y @ _standardised(x)) ** 2).max() / n
     below = np.flatnonzero(np.diff(x)) + 1
-    step = (np.cumsum(y)[below - 1] ** 2 * n / (below * (n - below))).max() / total
+    step = (np.cumsum(y, axis=1)[:, below - 1] ** 2 * n / (below * (n - below))).max()
     bins = np.searchsorted(x, x) * min(n // 5, 100) // n
-    return max(line, step, 1 - _left_out_error(bins, y) / total)
+    return max(line, step, 1 - min(_left_out_error(bins, each) for each in y))
 
 
 def _left_out_error(groups: np.ndarray, y: Array) -> float:

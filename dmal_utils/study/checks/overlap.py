@@ -15,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from dmal_utils.features import Features, PropensityScore
 from dmal_utils.questions import Array, Indices, Records
+from dmal_utils.study.checks.groups import against_the_rest
 from dmal_utils.study.reading.table import Mask
 
 RARE = 0.1  # "hardly ever" is this much of an even share: 5% for one of two actions
@@ -51,8 +52,7 @@ class Overlap:
         x, action = x[sample], records.action[sample]
         self._features = Features.of(x, categorical)
         z = self._encoded(x)
-        # Each action is set against the rest. Of two, one says it all.
-        got = [1 * (action == each) for each in (range(actions) if actions > 2 else [1])]
+        got = against_the_rest(action, actions).values()
         variance = np.mean([_prior_variance(z, each) for each in got])
         self._logistic = LogisticRegression(C=_WIDER * variance, max_iter=1000).fit(z, action)
         ranks = np.linspace(0, 1, _BINS, endpoint=False)

@@ -12,6 +12,7 @@ from dmal_utils.copies import are_copies, repeats
 from dmal_utils.questions import Array, Indices, Records
 from dmal_utils.study.errors import MOST_COVARIATES, InputError, count, joined, listing, refuse_past
 from dmal_utils.study.reading.actions import read_actions
+from dmal_utils.study.reading.attrition import attrition_notes
 from dmal_utils.study.reading.clusters import cluster_note, read_clusters
 from dmal_utils.study.reading.covariates import Category, Covariates, Number
 from dmal_utils.study.reading.files import Source, read_table
@@ -212,6 +213,7 @@ class Cohort:
         notes = [f"Fitted to {count(len(self.records), 'record')}: {per_action(~np.isnan(y))}."]
         if (np.isnan(y) & (action >= 0)).any():
             notes.append(f"Left out for lack of an outcome: {per_action(np.isnan(y))}.")
+            notes += attrition_notes(self.actions, action, np.isnan(y))
         if (action < 0).any():
             notes.append(f"Left out for lack of a treatment: {count((action < 0).sum(), 'row')}.")
         return notes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from dmal_utils.study.errors import InputError, count, listing
+from dmal_utils.study.errors import MOST_ACTIONS, InputError, count, listing
 from dmal_utils.study.reading.cohort import read_genuine, read_stand_ins
 from dmal_utils.study.reading.covariates import Number, learn_one
 from dmal_utils.study.reading.strays import refuse_strays
@@ -67,7 +67,7 @@ def _describe(column: Column, categorical: bool, genuine: bool) -> tuple[str, in
         return (
             "text",
             gaps,
-            f"{count(len(levels), 'level')}: {listing(sorted(texts.iloc[levels]), 5)}",
+            f"{count(len(levels), 'level')}: {listing(sorted(texts.iloc[levels]), MOST_ACTIONS)}",
         )
     values = np.unique(column.numbers()[~missing])
     if column.holds_dates:
@@ -76,7 +76,7 @@ def _describe(column: Column, categorical: bool, genuine: bool) -> tuple[str, in
     unit = f" ({column.unit})" if column.unit else ""
     if np.isin(values, (0, 1)).all() and texts.str.isalpha().any():
         return "yes/no", gaps, listing(sorted(texts.unique()))
-    if len(values) <= 6:
+    if len(values) <= MOST_ACTIONS:
         return "number", gaps, ", ".join(f"{value:g}" for value in values) + unit
     return "number", gaps, f"{len(values):,} values from {values[0]:g} to {values[-1]:g}{unit}"
 
