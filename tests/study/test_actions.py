@@ -31,7 +31,7 @@ def cohort(table, **changes):
         ("none", "A", "AB", "B"),
         ("ZDV", "ddI", "ZDV+ddC", "ZDV+ddI"),
         ("placebo", "DrugA", "DrugB"),
-        ("usual", "prednisolone", "prednisone"),
+        ("same price", "price -5%", "price 5%"),
         ("none", "type I", "type II", "type III"),
         ("0 mg", "1.5 mg", "15 mg"),
         ("对照", "药物一", "药物二"),
@@ -53,6 +53,7 @@ def test_real_arms_pass_in_their_natural_order(labels, sizes):
     ("usual", "stray", "times", "cause"),
     [
         (("placebo", "drug"), "placbo", 100, "another spelling"),
+        (("placebo", "drug"), "plasibo", 15, "another spelling"),
         (("placebo", "drug"), "drgu", 60, "another spelling of 'drug'"),
         (("placebo", "drug"), "dru", 15, "another spelling of 'drug'"),
         (("control", "treated"), "ctrl", 60, "another spelling of 'control'"),
@@ -77,6 +78,11 @@ def test_a_stray_is_no_action_until_it_is_called_genuine(usual, stray, times, ca
     assert stray in cohort(table, control=usual[0], genuine="treat").actions.labels
 
 
+def test_like_names_in_like_numbers_are_actions():
+    labels = ("email", "mail", "prednisolone", "prednisone")
+    assert cohort(table_of(dict.fromkeys(labels, 30)), control="email").actions.labels == labels
+
+
 def test_a_dose_is_no_set_of_actions():
     with pytest.raises(InputError, match="2 to 10 actions.*has 11"):
         cohort(table_of(dict.fromkeys(range(11), 20)), genuine="treat")
@@ -86,22 +92,25 @@ def test_a_dose_is_no_set_of_actions():
 
 @pytest.mark.parametrize("stray", [2, 0.5, 11, -1])
 @pytest.mark.parametrize("better", ["higher", 1])
-def test_a_stray_does_not_turn_a_two_valued_outcome_into_amounts(stray, better):
-    table = table_of({0: 40, 1: 40}).assign(y=[0, 1] * 39 + [0, stray])
-    with pytest.raises(InputError, match=f"index 79: '{stray}.*other values are 0 or 1"):
+@pytest.mark.parametrize(("events", "strays"), [(8, 1), (40, 3)])
+def test_a_stray_does_not_turn_a_two_valued_outcome_into_amounts(stray, better, events, strays):
+    y = [1] * events + [0] * (80 - events - strays) + [stray] * strays
+    table = table_of({0: 40, 1: 40}).assign(y=y)
+    with pytest.raises(InputError, match=f"index {80 - strays}: '{stray}.*other values are 0 or 1"):
         cohort(table, better=better)
     assert cohort(table, better=better, missing={"y": stray}).outcome.pair.labels == (0, 1)
     assert cohort(table, genuine="y").outcome.pair is None
 
 
-def test_counts_of_rare_events_pass():
+def test_counts_of_rare_events_pass_unless_one_record_alone_makes_them_counts():
     rng, refused = np.random.default_rng(0), 0
     table = table_of({0: 200, 1: 200})
     for rate in np.geomspace(0.03, 1, 100):
+        y = rng.poisson(rate, len(table))
         try:
-            cohort(table.assign(y=rng.poisson(rate, len(table))))
+            cohort(table.assign(y=y))
         except InputError:
-            refused += 1
+            refused += (y > 1).sum() > 1
     assert refused <= 1
 
 

@@ -2,19 +2,21 @@
 
 import re
 import unicodedata
+from difflib import SequenceMatcher
 from os.path import commonprefix
 
 from dmal_utils.study.reading.labels import fold, loose_key
 
-_WORD = re.compile(r"(?:^-)?\d+(?:[.,]\d+)?|[^\W\d_]+|\S")
+_WORD = re.compile(r"(?:(?<!\S)-)?\d+(?:[.,]\d+)?|[^\W\d_]+|\S")
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ALIKE = 0.7  # the share of their letters that two words have in common
 _NAME = 4  # letters; shorter words, as in "arm A" or "ddI", are names in which each letter counts
 
 
 def looks_misspelt(label: str, other: str, *, much_rarer: bool) -> bool:
     """Whether they differ only in punctuation, or by a slip or an abbreviation in one word.
 
-    A first or last letter often tells real actions apart, so there `label` must be `much_rarer`.
+    A first or last letter, or a few, can tell real actions apart: there it must be `much_rarer`.
 
     >>> [looks_misspelt(each, "Drug A", much_rarer=False) for each in ("Drgu-a", "Drug B")]
     [True, False]
@@ -35,7 +37,10 @@ def looks_misspelt(label: str, other: str, *, much_rarer: bool) -> bool:
     was, now = short[start : len(short) - end], long[start : len(long) - end]
     swapped = len(now) == 2 and was == now[::-1]
     inside = start > 0 and end > 0 and len(long) > _NAME
-    return swapped or (len(now) == 1 and (inside or much_rarer)) or _abbreviates(short, long)
+    if swapped or (len(now) == 1 and inside) or _abbreviates(short, long):
+        return True
+    alike = start > 0 and SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    return much_rarer and (len(now) == 1 or alike)
 
 
 def _words(label: str) -> list[str]:

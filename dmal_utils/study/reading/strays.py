@@ -66,8 +66,12 @@ def stray_error(column: Column, wrong: Mask, verdict: str, cells: Iterable[objec
 
 
 def _thins_out(levels: Array, counts: np.ndarray) -> bool:
-    """Whether it can be a count of rare events, where Poisson's law gives n₂ = n₁² / 2n₀."""
-    if levels[1] - levels[0] != 1 or levels[2] - levels[1] > 2 or (levels % 1).any():
+    """Whether it can be a count of rare events, where Poisson's law gives n₂ = n₁² / 2n₀.
+
+    One record is too little to tell a count from a slip.
+    """
+    whole = levels[1] - levels[0] == 1 and not (levels % 1).any()
+    if not whole or levels[2] - levels[1] > 2 or counts[2:].sum() == 1:
         return False
     expected = counts[1] ** 2 / (2 * counts[0])
     shortfall = 2 * (np.sqrt(expected) - np.sqrt(counts[2:].sum() + 1))  # a count's root has sd ½
