@@ -55,7 +55,9 @@ class ContinuousLookahead:
 
     @property
     def tiebreak(self) -> Array:
-        return self.explained
+        """What the answer explains, counting most for the targets that are most in doubt."""
+        doubt = self.weights * np.maximum(self.type_s, 1e-300)
+        return self.explained * (doubt / doubt.mean())
 
     def expected_type_s(self) -> Array:
         """E[γ̂′] = 2·T(|m|/s, √((s² − v)/v)), with Owen's T."""

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from dmal_utils.inference.blocks import blocks
 from dmal_utils.inference.weights import p_positive
@@ -15,6 +14,7 @@ from dmal_utils.model.ranking import Mask, Ranking, leads, rank
 from dmal_utils.questions import Array, Questions
 
 _UNITS = 100  # for each question of the form "this action instead of that one"
+_NARROWED = 0.5**0.5  # of a standard deviation, once half of the variance is gone
 
 
 class Assessment(NamedTuple):
@@ -84,7 +84,7 @@ def settled(
     threats = np.zeros(len(targets))
     for rows in blocks(len(targets)):
         comparisons = ranking.against(targets[rows], rivals[rows])
-        threats[rows] = _threats(posterior, update, comparisons, head_start[rows], tolerance)
+        threats[rows] = _threats(posterior, update, comparisons, head_start[rows])
     return clear & (np.bincount(targets, threats, len(ranking)) <= tolerance)
 
 
@@ -104,26 +104,23 @@ def _on_their_own(posterior: SampledPosterior, answers: Answers, in_gap: Mask) -
 
 
 def _threats(
-    posterior: SampledPosterior,
-    update: Update,
-    comparisons: Questions,
-    head_start: Array,
-    tolerance: float,
+    posterior: SampledPosterior, update: Update, comparisons: Questions, head_start: Array
 ) -> Array:
     """The chance, by that `update`, that each action trails its rival by more than a `head_start`.
 
-    That comes from the costs and the margin, in the outcome's units. It may take the prior only
-    halfway to the tolerance, so that the answers must do the rest.
+    That comes from the costs and the margin, in the outcome's units. It could decide the matter
+    with no help from the answers, so they must also have narrowed the prior.
     """
     draws = posterior.from_records
     guess = draws.at(posterior.scale.encoder.columns(comparisons.x), comparisons.contrast)
     guess = guess + posterior.beyond_records(comparisons.x, comparisons.contrast)
+    lead = update.moved(_without_guess(guess))
     if head_start.any():
         # Of the model's scale against the outcome's, here: 1 unless the outcome is binary.
         stretch = _size(posterior.experts.moved(guess)) / _size(leads(posterior, comparisons))
         head_start = head_start / posterior.scale.effect_unit * stretch
-        head_start = np.minimum(head_start, -ndtri(tolerance) / 2 * _size(guess))
-    return 1 - p_positive(update.moved(_without_guess(guess)) + head_start, draws.weights)
+    unaided = (head_start > 0) & (lead.std(axis=0) > _NARROWED * _size(guess))
+    return np.where(unaided, 1, 1 - p_positive(lead + head_start, draws.weights))
 
 
 def _size(values: Values) -> Values:

@@ -35,8 +35,8 @@ def ends_of(answer: Answer) -> tuple[float | None, float | None]:
 
 
 def _beaten(comparison: Answer) -> int:
-    versus = getattr(comparison, "versus", None)
-    return 1 - comparison.action if versus is None else versus
+    """Of two actions, the other one goes without saying."""
+    return 1 - comparison.action if comparison.versus is None else comparison.versus
 
 
 class Beliefs:
@@ -78,7 +78,7 @@ class Beliefs:
             self.cohort.records,
             binary=self.cohort.outcome.pair is not None,
             categorical=self.cohort.covariates.categorical,
-            cluster=getattr(self.cohort, "clusters", None),
+            cluster=self.cohort.clusters,
             trusted=self.trusted,
             seed=self.seed,
             effort=self._effort,
@@ -137,7 +137,7 @@ class Beliefs:
         for at, flags in self._supports:
             if np.array_equal(at, targets.x):
                 return flags
-        flags = self._lacking(targets.x)
+        flags = self.overlap.lacking(targets.x)
         self._supports = [*self._supports, (targets.x, flags)][-_REMEMBERED:]
         return flags
 
@@ -152,16 +152,11 @@ class Beliefs:
         flags = self.unsupported(targets, posterior)
         if not (told and flags.any()):
             return np.zeros_like(flags)
-        asked = self._lacking(self.cohort.everyone.x[[each.row for each in told]])
+        asked = self.overlap.lacking(self.cohort.everyone.x[[each.row for each in told]])
         in_gap = (asked & (posterior.answers.change != 0)).any(axis=1)
         ranking, lacking = self.ranking(posterior, targets)[flags], self.lacking(targets)[flags]
         flags[flags] = settled(posterior, in_gap, ranking, lacking, tolerance)
         return flags
-
-    def _lacking(self, x: Array) -> Mask:
-        if hasattr(self.overlap, "lacking"):
-            return self.overlap.lacking(x)
-        return np.column_stack([self.overlap.unsupported(x)] * 2)
 
     def _given(self, answers: list[Answer]) -> tuple[list[Answer], SampledPosterior]:
         """The answers in the posterior's order, and that, built on the nearest recent one."""

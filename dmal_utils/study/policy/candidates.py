@@ -36,7 +36,7 @@ class Candidates:
             self._open[np.arange(len(cohort.records)), cohort.records.action] = False
         for answer in answers:
             if answer.kind == kind:
-                named = {answer.action, getattr(answer, "versus", None)} - {None}
+                named = [each for each in (answer.action, answer.versus) if each is not None]
                 self._open[cohort.place(answer.row), self._about(named)] = False
         for question in exclusions(exclude):
             self._open[self._cells(question)] = False

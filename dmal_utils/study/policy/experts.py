@@ -124,7 +124,7 @@ def _disputes(
     by_question, pairs = defaultdict(list), defaultdict(list)
     for answer in sorted(answers, key=lambda answer: source(answer.expert)):
         if answer.value is not None:
-            by_question[answer.question[1:]].append(answer)
+            by_question[answer.asked].append(answer)
     for same_question in by_question.values():
         for first, second in combinations(same_question, 2):
             pairs[first.expert, second.expert].append((first, _differ(beliefs, first, second)))
