@@ -31,7 +31,7 @@ def cohort(table, **changes):
         ("none", "A", "AB", "B"),
         ("ZDV", "ddI", "ZDV+ddC", "ZDV+ddI"),
         ("placebo", "DrugA", "DrugB"),
-        ("same price", "price -5%", "price 5%"),
+        ("same price", "price 5%", "price -5%"),
         ("none", "type I", "type II", "type III"),
         ("0 mg", "1.5 mg", "15 mg"),
         ("对照", "药物一", "药物二"),

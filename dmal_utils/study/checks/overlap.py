@@ -73,7 +73,7 @@ class Overlap:
 
     def unsupported(self, x: Array) -> Mask:
         """Where any action is lacking."""
-        return self.lacking(x).any(axis=1)
+        return np.asarray(self.lacking(x).any(axis=1))
 
     def _encoded(self, x: Array) -> Array:
         """Standardised, except that any two levels, however rare, lie two units apart."""
