@@ -16,12 +16,14 @@ from dmal_utils.study.settings import (
     check_filled_in,
     is_study_file,
     read_settings,
+    with_cache,
 )
+
+_PANEL = "The study, if not in a study file"
 
 
 def option(name: str, example: str = "") -> Any:
-    meaning = f"{OPTIONS[name].meaning} {example}".strip()
-    return Option(help=meaning, rich_help_panel="The study, if not in a study file")
+    return Option(help=f"{OPTIONS[name].meaning} {example}".strip(), rich_help_panel=_PANEL)
 
 
 def from_flags(
@@ -33,6 +35,11 @@ def from_flags(
     id: Annotated[str | None, option("id")] = None,
     control: Annotated[str | None, option("control")] = None,
     categorical: Annotated[list[str] | None, option("categorical")] = None,
+    cluster: Annotated[str | None, option("cluster")] = None,
+    action_cost: Annotated[
+        list[str] | None, option("action_cost", "As drug=0.5, once an action.")
+    ] = None,
+    margin: Annotated[float | None, option("margin")] = None,
     missing: Annotated[list[str] | None, option("missing", "As age=0,99, once a column.")] = None,
     genuine: Annotated[list[str] | None, option("genuine")] = None,
     decimal: Annotated[str | None, option("decimal")] = None,
@@ -43,6 +50,13 @@ def from_flags(
     shown: Annotated[list[str] | None, option("shown")] = None,
     seed: Annotated[int | None, option("seed")] = None,
     effort: Annotated[int | None, option("effort")] = None,
+    cache: Annotated[
+        Path | None,
+        Option(help="The fit's folder.", show_default="beside the records", rich_help_panel=_PANEL),
+    ] = None,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Fit afresh, and keep nothing.", rich_help_panel=_PANEL)
+    ] = False,
 ) -> Settings:
     """The flags that were given."""
     flags = {name: value for name, value in locals().items() if value not in (None, [])}
@@ -51,6 +65,10 @@ def from_flags(
     }
     if missing:
         lists["missing"] = _stand_ins(missing)
+    if action_cost:
+        lists["action_cost"] = _costs(action_cost)
+    if flags.pop("no_cache"):
+        flags["cache"] = False
     if trusted and "" in trusted:
         lists["trusted"].append("")
     return flags | lists
@@ -71,7 +89,7 @@ def completed(flags: Settings) -> Settings:
         check_filled_in(settings, flags["records"])
     elif lacking := [f"--{name}" for name in REQUIRED if name not in flags]:
         raise InputError(f"Give {', '.join(lacking)}, or a study file from `dmal init`.")
-    return settings
+    return with_cache(settings)
 
 
 def with_study_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -96,6 +114,21 @@ def names(flags: Iterable[str] | None) -> list[str]:
     from dmal_utils.study.reading.labels import split_names
 
     return [name for flag in flags or () for name in split_names(flag)]
+
+
+def _costs(flags: Iterable[str]) -> dict[str, float | str]:
+    costs: dict[str, float | str] = {}
+    for flag in flags:
+        action, _, cost = flag.rpartition("=")
+        if not action or not cost or action in costs:
+            raise InputError(
+                f"Give --action-cost once per action, as in drug=0.5 or drug=price, not {flag!r}."
+            )
+        try:
+            costs[action] = float(cost)
+        except ValueError:
+            costs[action] = cost
+    return costs
 
 
 def _stand_ins(flags: Iterable[str] | None) -> dict[str, list[str]]:

@@ -13,7 +13,7 @@ from dmal_utils.study.errors import InputError, listing
 Settings = dict[str, Any]  # the arguments of `Study`
 
 REQUIRED = ("records", "treatment", "outcome", "better", "covariates")
-_PATHS = ("records", "answers")
+_PATHS = ("records", "answers", "cache")
 
 
 class Entry(NamedTuple):
@@ -25,13 +25,16 @@ class Entry(NamedTuple):
 
 OPTIONS = {
     "records": Entry("The table of records.", "records.csv"),
-    "treatment": Entry("The column with the action taken. It has two values.", ""),
+    "treatment": Entry("The column with the action taken. It has two to ten values.", ""),
     "outcome": Entry("The column with what happened.", ""),
     "better": Entry("higher, lower, or the good label of a two-valued outcome.", ""),
     "covariates": Entry("Columns that were measured before the treatment.", []),
     "id": Entry("The column that names each unit. Answers need it.", "patient"),
     "control": Entry("The control, unless it is 0, False or No.", "placebo"),
     "categorical": Entry("Covariates whose numbers are codes.", ["ward"]),
+    "cluster": Entry("The column that ties records together, such as visits.", "clinic"),
+    "action_cost": Entry("An action's cost in the outcome's units, or its column.", {"drug": 0.5}),
+    "margin": Entry("A difference in the outcome that is too small to matter.", 0.1),
     "missing": Entry("Each column's stand-ins for a missing value.", {"age": [0, 99]}),
     "genuine": Entry("Columns whose odd values are real, and no codes or slips.", ["income"]),
     "decimal": Entry("The decimal mark, if the file leaves it in doubt.", ","),
@@ -42,9 +45,18 @@ OPTIONS = {
     "shown": Entry("The columns that the expert sees, if not all that the model uses.", ["age"]),
     "seed": Entry("The seed of the model's random draws.", 0),
     "effort": Entry("Sample this many times longer, for a steadier type_s.", 1),
+    "cache": Entry("Keep the fit beside the records (true), in a folder, or not at all.", False),
     "labels": Entry("Readable names, units, and words for codes.", {}),
 }
-_TYPES = {str: "text in quotes", list: "a list in [ ]", dict: "a table in { }", int: "a number"}
+# What may stand in the place of an example of each type.
+_TYPES: dict[type, tuple[tuple[type, ...], str]] = {
+    str: ((str,), "text in quotes"),
+    list: ((list,), "a list in [ ]"),
+    dict: ((dict,), "a table in { }"),
+    int: ((int,), "a number"),
+    float: ((int, float), "a number"),
+    bool: ((bool, str), "true, false or a folder in quotes"),
+}
 _ANY_LABEL = ("better", "control")  # a label may be text, a number or a truth value
 
 
@@ -60,10 +72,15 @@ def read_settings(path: str | os.PathLike[str], changes: Mapping[str, Any]) -> S
         _check(name, value, path)
     if settings.get("id") or changes.get("id"):
         settings.setdefault("answers", f"{path.stem}_answers.csv")
-    settings |= {n: path.parent / Path(settings[n]).expanduser() for n in _PATHS if n in settings}
+    settings |= {name: path.parent / own.expanduser() for name, own in _paths(settings).items()}
     if "records" not in (settings := settings | dict(changes)):
         raise InputError(f"{path} needs `records`, the path of the table.")
     return settings
+
+
+def with_cache(settings: Settings) -> Settings:
+    """With the fit kept beside the records, if they are on disk and nothing else is asked for."""
+    return {"cache": "records" in _paths(settings)} | settings
 
 
 def check_filled_in(settings: Settings, path: str | os.PathLike[str]) -> None:
@@ -105,9 +122,14 @@ def _check(name: str, value: object, path: Path) -> None:
         close = difflib.get_close_matches(name.lower(), OPTIONS, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"There are {', '.join(OPTIONS)}."
         raise InputError(f"{path} has the unknown option {name!r}. {hint}")
-    wanted = type(OPTIONS[name].example)
+    wanted, in_words = _TYPES[type(OPTIONS[name].example)]
     if not isinstance(value, wanted) and name not in _ANY_LABEL:
-        raise InputError(f"{path}: {name} must be {_TYPES[wanted]}, not {value!r}.")
+        raise InputError(f"{path}: {name} must be {in_words}, not {value!r}.")
+
+
+def _paths(settings: Settings) -> dict[str, Path]:
+    given = {name: settings.get(name) for name in _PATHS}
+    return {name: Path(each) for name, each in given.items() if isinstance(each, str | os.PathLike)}
 
 
 def _is_blank(value: object) -> bool:
@@ -115,7 +137,7 @@ def _is_blank(value: object) -> bool:
 
 
 def _template(path: Path, given: Settings, columns: Sequence[str]) -> str:
-    given = given | {n: _relative(given[n], path.parent) for n in _PATHS if n in given}
+    given = given | {name: _relative(own, path.parent) for name, own in _paths(given).items()}
     examples = {name: entry.example for name, entry in OPTIONS.items()}
     examples["answers"] = f"{path.stem}_answers.csv"
     lines = {

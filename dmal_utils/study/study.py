@@ -11,15 +11,17 @@ import pandas as pd
 
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers import sheet
-from dmal_utils.study.answers.given import far_outside, read_answer
+from dmal_utils.study.answers.given import far_outside, read_answer, read_comparison
 from dmal_utils.study.answers.log import AnswerLog
+from dmal_utils.study.cache import Cache, cache_for
 from dmal_utils.study.checks.leaks import leaks
 from dmal_utils.study.errors import InputError, InputWarning, count
 from dmal_utils.study.glossary import Labels
 from dmal_utils.study.policy.candidates import Costs
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.files import Source
-from dmal_utils.study.settings import check_filled_in, read_settings
+from dmal_utils.study.settings import check_filled_in, read_settings, with_cache
+from dmal_utils.study.utility import ActionCost, Utility
 from dmal_utils.study.views.answers import answers_table
 from dmal_utils.study.views.display import bullets, is_watched, noted
 from dmal_utils.study.wording import ASSUMPTION, Wording
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
 
     from dmal_utils.criteria import Criterion
     from dmal_utils.study.beliefs import Beliefs
+    from dmal_utils.study.policy.allocation import Budget
+    from dmal_utils.study.policy.rule import Rule
 
 
 class Study:
@@ -39,13 +43,18 @@ class Study:
     label of a two-valued outcome. `covariates` were measured before the treatment; `categorical`
     names those whose numbers are codes. `control` is needed unless it is 0, False or No. `missing`
     maps a column to its stand-ins for a missing value, and `genuine` names columns whose odd values
-    are real. `decimal` and `encoding` say how a text file is written.
+    are real. `decimal` and `encoding` say how a text file is written. Records with the same value in
+    the column `cluster` belong together, as one patient's visits do.
+
+    `action_cost` maps an action to an amount or a column, and a difference within `margin` does not
+    matter. Both are in the outcome's units.
 
     With `answers`, a CSV file that needs `id`, each answer is on disk before the call returns.
     `trusted` names the sources of answers that are measurements or simulators; "" is the unnamed
     one. `corrected` lists units whose answers hold although their record has changed. `labels`
     gives a column a readable name, or its `name`, `unit` and `values`, and `shown` lists the
-    columns that an expert sees. `effort` makes the model sample that many times longer.
+    columns that an expert sees. `effort` makes the model sample that many times longer. `cache`
+    keeps the fit on disk: True beside the records' file, or else in the folder that it names.
 
     `targets`, wherever it appears, is a table with the same covariates. The default is the records.
     """
@@ -61,6 +70,9 @@ class Study:
         id: str | None = None,
         control: object = None,
         categorical: Iterable[str] = (),
+        cluster: str | None = None,
+        action_cost: ActionCost | None = None,
+        margin: float = 0,
         missing: Mapping[str, object] | None = None,
         genuine: Iterable[str] = (),
         decimal: str | None = None,
@@ -72,6 +84,7 @@ class Study:
         shown: Iterable[str] | None = None,
         seed: int = 0,
         effort: int = 1,
+        cache: Cache = False,
         progress: bool = True,
     ) -> None:
         if answers is not None and id is None:
@@ -89,12 +102,15 @@ class Study:
             id=id,
             control=control,
             categorical=categorical,
+            cluster=cluster,
             missing=missing,
             genuine=genuine,
             decimal=decimal,
             encoding=encoding,
         )
         self.wording: Wording = Wording(self.cohort, labels, shown)
+        self._utility = Utility(self.wording, action_cost, margin)
+        self._cache = cache_for(cache, records)
         self.log: AnswerLog = AnswerLog(self.wording, answers, corrected)
         self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]
         self._seed: int = int(seed)
@@ -106,15 +122,18 @@ class Study:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
-        """The study that a study file describes. `changes` take the place of its options."""
+        """The study that a study file describes. `changes` take the place of its options.
+
+        As on the command line, `cache` is on unless it is turned off.
+        """
         settings = read_settings(path, changes)
         check_filled_in(settings, path)
-        return cls(**settings)
+        return cls(**with_cache(settings))
 
     def decide(
         self, targets: Source | None = None, *, tolerance: float = 0.05, records_only: bool = False
     ) -> pd.DataFrame:
-        """Each target's `action`, `effect`, `effect_sd`, `type_s` and `status`.
+        """Each target's `action`, `effect`, `effect_sd`, `type_s`, `regret` and `status`.
 
         Where similar units hardly ever got one of the actions, the status is "unsupported", or
         "expert" if the answers have settled it. Elsewhere it is "clear" if `type_s` is within the
@@ -126,7 +145,49 @@ class Study:
         units = self.cohort.targets(targets)
         answers = [] if records_only else self.log.current()
         table = decisions(self.beliefs, answers, units, tolerance=tolerance)
-        return noted(table, [*table.attrs["notes"], self.wording.effect, ASSUMPTION, *self.notes])
+        return self._explained(table, self.wording.effect)
+
+    def effects(self, targets: Source | None = None) -> pd.DataFrame:
+        """For each target and action: the `outcome`, its `effect` over the control, and `p_best`."""
+        from dmal_utils.study.policy.effects import effects
+
+        table = effects(self.beliefs, self.log.current(), self.cohort.targets(targets))
+        return self._explained(table, self.wording.direction)
+
+    def summary(
+        self, targets: Source | None = None, by: str | Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """The mean `effect` over all targets, the treated, the supported, and the groups of `by`.
+
+        Beside it are a doubly robust estimate, and the hidden confounding that would overturn it.
+        """
+        from dmal_utils.study.policy.summary import summary
+
+        units = self.cohort.targets(targets)
+        table = summary(self.beliefs, self.wording, self.log.current(), units, by=by)
+        return self._explained(table, self.wording.direction)
+
+    def drivers(self, targets: Source | None = None) -> pd.DataFrame:
+        """The covariates with which the effect varies over the targets, the strongest first."""
+        from dmal_utils.study.policy.drivers import drivers
+
+        units = self.cohort.targets(targets)
+        table = drivers(self.beliefs, self.wording, self.log.current(), units)
+        return self._explained(table, self.wording.direction)
+
+    def rule(self, depth: int = 2) -> "Rule":
+        """A rule that asks up to `depth` questions, judged on records that did not choose it."""
+        from dmal_utils.study.policy.rule import rule
+
+        return rule(self.beliefs, self.wording, self.log.current(), depth=depth)
+
+    def allocate(self, targets: Source | None = None, *, budget: "Budget") -> pd.DataFrame:
+        """The best `action` for each target within a `budget`: {"share": 0.2} or {"cost": 5000}."""
+        from dmal_utils.study.policy.allocation import allocate
+
+        units = self.cohort.targets(targets)
+        table = allocate(self.beliefs, self.log.current(), units, budget=budget)
+        return self._explained(table, self.wording.direction)
 
     def suggest(
         self,
@@ -142,7 +203,7 @@ class Study:
     ) -> pd.DataFrame:
         """The `n` questions to `expert` that lower the targets' mean Type S error most, per cost.
 
-        Each is about a recorded `unit` and the `action` that it did not get. `expected_type_s` is
+        Each is about a recorded `unit` and an `action` that it did not get. `expected_type_s` is
         the mean error to expect once it and the questions above it are answered. `exclude` lists
         units or (unit, action) pairs. `costs` is a column's name or maps those to a cost; the rest
         cost 1. With a `tolerance` the list stops once every target is expected to be within it,
@@ -174,11 +235,21 @@ class Study:
         label, a probability or a range of those. It replaces the same expert's earlier answer.
         """
         code = self.cohort.actions.index(self.wording.own_action(action))
-        self._add("outcome", unit, code, value, expert)
+        row, name = self.cohort.row(unit), self.log.spelling(expert)
+        answer = read_answer(self.wording, "outcome", row, code, value, name)
+        self.log.add([answer])
+        if doubt := far_outside(self.wording, answer):
+            warnings.warn(f"Recorded, but check it: {doubt}", InputWarning, stacklevel=2)
 
-    def compare(self, unit: object, best: object, *, expert: str | None = None) -> None:
-        """Record the action that `expert` finds the better one for `unit`, or "don't know"."""
-        self._add("comparison", unit, None, best, expert)
+    def compare(
+        self, unit: object, best: object, *, versus: object = None, expert: str | None = None
+    ) -> None:
+        """Record the action that `expert` finds the better one for `unit`, or "don't know".
+
+        With more than two actions, `versus` is the one that it beats, or the pair compared.
+        """
+        row, name = self.cohort.row(unit), self.log.spelling(expert)
+        self.log.add([read_comparison(self.wording, row, best, versus, name)])
 
     def undo(self, *, expert: str | None = None) -> str:
         """Retract the last answer, and say what it was. One that it replaced counts again."""
@@ -252,9 +323,10 @@ class Study:
 
     @property
     def notes(self) -> list[str]:
-        """How the records were read, what was left out, and what looks suspect."""
+        """The costs, how the records were read, what was left out, and what looks suspect."""
         suspect = [*self._leaks, *self.log.notes]
-        return [*self.cohort.notes, *(f"Warning: {each}" for each in suspect)]
+        warned = [f"Warning: {each}" for each in suspect]
+        return [*self._utility.notes, *self.cohort.notes, *warned]
 
     @cached_property
     def beliefs(self) -> "Beliefs":
@@ -262,28 +334,24 @@ class Study:
 
         return Beliefs(
             self.cohort,
+            self._utility,
             seed=self._seed,
             effort=self._effort,
             progress=self._progress and is_watched(),
             trusted=self._trusted,
+            cached=self._cache,
         )
 
     def __repr__(self) -> str:
-        return "\n".join(self._summary())
+        return "\n".join(self._description())
 
     def _repr_html_(self) -> str:
-        return bullets(self._summary())
+        return bullets(self._description())
 
-    def _summary(self) -> list[str]:
+    def _description(self) -> list[str]:
         answers = count(len(self.log.current()), "answer")
         kept = f"kept in {self.log.file.path.name}" if self.log.file else "kept in memory only"
         return [self.wording.effect, *self.notes, f"{answers}, {kept}.", ASSUMPTION]
 
-    def _add(
-        self, kind: Kind, unit: object, action: int | None, given: object, expert: str | None
-    ) -> None:
-        row, name = self.cohort.row(unit), self.log.spelling(expert)
-        answer = read_answer(self.wording, kind, row, action, given, name)
-        self.log.add([answer])
-        if doubt := far_outside(self.wording, answer):
-            warnings.warn(f"Recorded, but check it: {doubt}", InputWarning, stacklevel=3)
+    def _explained(self, table: pd.DataFrame, reading: str) -> pd.DataFrame:
+        return noted(table, [*table.attrs["notes"], reading, ASSUMPTION, *self.notes])
