@@ -43,8 +43,8 @@ class Study:
     label of a two-valued outcome. `covariates` were measured before the treatment; `categorical`
     names those whose numbers are codes. `control` is needed unless it is 0, False or No. `missing`
     maps a column to its stand-ins for a missing value, and `genuine` names columns whose odd values
-    are real. `decimal` and `encoding` say how a text file is written. Records with the same value in
-    the column `cluster` belong together, as one patient's visits do.
+    are real. `decimal` and `encoding` say how a text file is written. Records with the same value
+    in the column `cluster` belong together, as one patient's visits do.
 
     `action_cost` maps an action to an amount or a column, and a difference within `margin` does not
     matter. Both are in the outcome's units.
@@ -148,7 +148,7 @@ class Study:
         return self._explained(table, self.wording.effect)
 
     def effects(self, targets: Source | None = None) -> pd.DataFrame:
-        """For each target and action: the `outcome`, its `effect` over the control, and `p_best`."""
+        """For each target and action: the `outcome`, its `effect`, and its chance `p_best`."""
         from dmal_utils.study.policy.effects import effects
 
         table = effects(self.beliefs, self.log.current(), self.cohort.targets(targets))

@@ -38,7 +38,7 @@ def dmal(*arguments):
 
 def test_python_the_file_and_the_flags_have_the_same_options():
     assert set(OPTIONS) == set(inspect.signature(Study).parameters) - {"progress"}
-    assert set(inspect.signature(from_flags).parameters) == set(OPTIONS) - {"labels"}
+    assert set(inspect.signature(from_flags).parameters) - {"no_cache"} == set(OPTIONS) - {"labels"}
 
 
 def test_paths_start_at_the_file(file, clinic):

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from dmal_utils.study.commands.terminal import Out, Targets, hand_over, no_answers_yet, open_answered, open_study, say, unsaid
+from dmal_utils.study.commands.terminal import (
+    Out,
+    Targets,
+    hand_over,
+    no_answers_yet,
+    open_answered,
+    open_study,
+    say,
+    unsaid,
+)
 from dmal_utils.study.errors import InputError, count
 from dmal_utils.study.flags import completed, names
 from dmal_utils.study.settings import Settings
@@ -74,7 +83,12 @@ def ask(
 
     study = _keeping_answers(open_study(flags))
     # Whatever is wrong shows here, to the analyst, before the expert sits down.
-    say([*unsaid(study, study.notes), *study.suggest(targets, 1, kind, expert=expert).attrs["notes"]])
+    say(
+        [
+            *unsaid(study, study.notes),
+            *study.suggest(targets, 1, kind, expert=expert).attrs["notes"],
+        ]
+    )
     goal = n + int((study.answers["expert"] == study.log.spelling(expert)).sum())
     code = code_for_form(completed(flags), targets=targets, kind=kind, expert=expert, goal=goal)
     serve(code, port=port, browser=browser, say=typer.echo)
