@@ -17,26 +17,30 @@ from dataclasses import is_dataclass
 from functools import cache, partial
 from pathlib import Path
 from tempfile import mkstemp
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.study.errors import InputError
 
-if TYPE_CHECKING:
-    from dmal_utils.model import SampledPosterior
-
 Cache = bool | str | os.PathLike[str]
 Arrays = Mapping[str, NDArray]
 
 FOLDER = ".dmal-cache"
-MOST_FILES, MOST_BYTES = 20, 200_000_000  # in a folder
+MOST_FILES, MOST_BYTES = 40, 200_000_000  # in a folder
 _SUFFIX = ".dmal-fit"
 _SIGNATURE_BYTES = hashlib.sha256().digest_size
 _PRIVATE = 0o700
 _NO_PART_IN_THE_FIT = ("progress", "trusted")
 _LIBRARIES = ("numpy", "scipy", "numba")
+
+
+class Storable(Protocol):
+    def stored(self) -> Arrays: ...
+
+
+Fitted = TypeVar("Fitted", bound=Storable)
 
 
 def cache_for(option: Cache, records: object) -> "FitCache | None":
@@ -57,20 +61,23 @@ class FitCache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def __call__(self, fit: "partial[SampledPosterior]") -> "SampledPosterior":
-        """What `fit()` returns. A folder that cannot be read or written costs only time."""
+    def __call__(self, fit: partial[Fitted]) -> Fitted:
+        """What `fit()` returns, by `fit(stored=…)` if it can be.
+
+        A folder that cannot be read or written costs only time.
+        """
         options = {k: v for k, v in fit.keywords.items() if k not in _NO_PART_IN_THE_FIT}
-        secret = digest(_code(), fit.args, options)
+        secret = digest(_code(), fit.func.__qualname__, fit.args, options)
         path = self.folder / (hashlib.sha256(secret).hexdigest()[:32] + _SUFFIX)
         sign = partial(hmac.digest, secret, digest="sha256")
         with suppress(OSError):
             if arrays := _load(path, sign):
                 return fit(stored=arrays)
-        posterior = fit()
+        fitted = fit()
         with suppress(OSError):
-            self._save(path, posterior.stored(), sign)
+            self._save(path, fitted.stored(), sign)
             self._drop_least_recent()
-        return posterior
+        return fitted
 
     def _save(self, path: Path, arrays: Arrays, sign: Callable[[bytes], bytes]) -> None:
         np.savez(stream := io.BytesIO(), **arrays)  # type: ignore[arg-type]
