@@ -9,7 +9,7 @@ from dmal_utils.study.beliefs import Beliefs
 from dmal_utils.study.reading.cohort import Targets
 
 INTERVAL = (0.025, 0.975)
-_TARGETS_AT_ONCE = 64  # few, because ten actions' draws are copied and sorted
+_TARGETS_AT_ONCE = 64  # few, because ten actions' draws are copied several times
 
 _MEANING = (
     "outcome is what to expect on average for such a unit. effect is that minus the control's, "
@@ -27,10 +27,8 @@ def effects(beliefs: Beliefs, answers: list[Answer], targets: Targets) -> pd.Dat
     for rows in blocks(len(ranking), _TARGETS_AT_ONCE):
         draws = posterior.outcomes(targets.x[rows])
         expected[rows] = draws.mean(axis=1, dtype=float).T
-        # NumPy finds quantiles several times faster in what it has sorted along the last axis.
-        gains = outcome.sign * (draws[1:] - draws[0]).transpose(2, 0, 1)
-        gains = np.sort(np.ascontiguousarray(gains))
-        ends[:, rows, 1:] = np.quantile(gains, INTERVAL, axis=2)
+        gains = outcome.sign * (draws[1:] - draws[0])
+        ends[:, rows, 1:] = np.quantile(gains, INTERVAL, axis=1).transpose(0, 2, 1)
     columns = {
         "outcome": outcome.for_model(expected),  # which undoes itself
         "effect": outcome.sign * ranking.effect + 0.0,  # no −0 for the control
