@@ -75,3 +75,8 @@ def test_a_small_group_is_as_tall_as_a_large_one(make, clinic, arms):
     for table, panels in ((rare, 1), (arms, 3)):
         drawn = [each for ax in make(table).plot_overlap().axes[1:] for each in ax.patches]
         assert [abs(each.get_data().values).max() for each in drawn] == [1, 1] * panels
+
+
+def test_an_error_past_a_half_is_not_cut_off():
+    errors = pd.DataFrame({"mean_type_s": [0.7, 0.6], "worst_type_s": [0.85, 0.8]})
+    assert plots.history(errors).axes[0].get_ylim()[1] > 0.85

@@ -151,3 +151,10 @@ def test_the_form_offers_the_pair_and_undo_puts_it_again(reopen, suggested, monk
     assert (told(study), offered()) == ([["drug", "None", '"drug"']], [DIET, "drug"])
     form.undo.click()
     assert (told(study), offered()) == ([], ["None", "drug"])
+
+
+def test_the_table_keeps_codes_as_they_are(make, arms):
+    study = make(arms.assign(treat=arms.index % 3), control=None)
+    study.answer(arms.id[0], 1, 0.5)
+    compare(study, arms.id[0], 2, 1)
+    assert repr(study.answers.versus.tolist()) == "[None, 1]"

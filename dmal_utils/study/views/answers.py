@@ -14,11 +14,14 @@ _COLUMNS = ["unit", "kind", "action", "versus", "value", "upper", "expert", "ans
 def answers_table(wording: Wording, answers: Iterable[Answer]) -> pd.DataFrame:
     """A range runs from `value` to `upper`. `answer` is in words, and may be "don't know".
 
-    With more than two actions, a comparison's `action` beats its `versus`, unless it is that.
+    With more than two actions, a comparison's `action` and `versus` are its pair, the better first.
     """
-    table = pd.DataFrame([_row(wording, answer) for answer in answers], columns=_COLUMNS)
+    rows = [_row(wording, answer) for answer in answers]
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     if len(wording.actions) == 2:
         del table["versus"]
+    else:  # or the gaps would turn the action 1 into 1.0
+        table["versus"] = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)["versus"]
     return table.astype({"value": float, "upper": float})
 
 

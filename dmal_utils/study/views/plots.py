@@ -181,7 +181,8 @@ def history(errors: pd.DataFrame) -> Figure:
     ax.plot(errors["mean_type_s"], "o-", color=RED, clip_on=False, label="Mean over the targets")
     if not errors["worst_type_s"].equals(errors["mean_type_s"]):
         ax.plot(errors["worst_type_s"], ".--", color=PURPLE, label="Most doubtful target")
-    ax.set(xlabel="Questions answered", ylabel="Estimated Type S error", ylim=(0, 0.52))
+    top = 1.04 * max(0.5, errors["worst_type_s"].max())  # past a half only among more actions
+    ax.set(xlabel="Questions answered", ylabel="Estimated Type S error", ylim=(0, top))
     ax.set_xlim(-0.2, max(errors.index[-1], 3) + 0.2)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     legend_below(figure)
