@@ -6,16 +6,15 @@ from the model. "Similar" is tried in three senses, and one is enough: the same 
 nearness (any shape, among few covariates). Each is learnt on a sample of bounded size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import NearestNeighbors
-from sklearn.tree import DecisionTreeClassifier
+from numpy.typing import NDArray
+from scipy.special import softmax
 
-from dmal_utils.features import Features, PropensityScore
-from dmal_utils.questions import Array, Indices, Records
-from dmal_utils.study.checks.groups import against_the_rest
+from dmal_utils.features import Features
+from dmal_utils.inference.blocks import blocks
+from dmal_utils.questions import Array, Records
 from dmal_utils.study.reading.table import Mask
 
 RARE = 0.1  # "hardly ever" is this much of an even share: 5% for one of two actions
@@ -25,19 +24,18 @@ _RECORDS_WORTH = 25  # but the threshold never falls below the share of this man
 _SAMPLE = 20_000
 _NEIGHBOURS_AMONG = 2_000
 _EXPECTED_NEARBY = 2.5  # neighbours with an action, if it were just not rare
-_FIRST_LOOK = 5  # neighbours for each action, among which most units already find them all
-_LOOSE = 10.0  # a prior variance that only keeps separated groups finite
-_LEAST_SPREAD = 0.1  # of the log-odds
-_WIDER = 2  # a linear score explains less than a logistic one
-_TIE = 1e-3  # distances that differ by less are equal
-_DEPTH = 12
+_TIE = 1e-3  # squared distances that differ by less are equal
 _BINS = 65
-_EVIDENCE = 2  # log-likelihood that a split must gain beyond the luck of the best cut
 _BLOCK = 20_000
+_UNITS_AT_ONCE = 128  # so that their distances stay in the processor's cache
 
 
 class Overlap:
-    def __init__(self, records: Records, categorical: Mask) -> None:
+    """`stored` is what the same call's `stored()` gave. It spares loading scikit-learn."""
+
+    def __init__(
+        self, records: Records, categorical: Mask, *, stored: Mapping[str, NDArray] | None = None
+    ) -> None:
         x, n = records.x, len(records)
         margin = np.where(categorical, 0, FAR * x.std(axis=0))
         self._low, self._high = x.min(axis=0) - margin, x.max(axis=0) + margin
@@ -52,19 +50,21 @@ class Overlap:
         x, action = x[sample], records.action[sample]
         self._features = Features.of(x, categorical)
         z = self._encoded(x)
-        got = against_the_rest(action, actions).values()
-        variance = np.mean([_prior_variance(z, each) for each in got])
-        self._logistic = LogisticRegression(C=_WIDER * variance, max_iter=1000).fit(z, action)
         ranks = np.linspace(0, 1, _BINS, endpoint=False)
         self._cuts = [np.unique(np.quantile(each, ranks, method="lower")) for each in z.T]
-        binned, cuts = self._binned(z), sum(map(len, self._cuts))
-        self._trees = [_significant_tree(binned, each, cuts) for each in got]
-        self._nearby_action = action[:_NEIGHBOURS_AMONG]
-        self._nearby = NearestNeighbors(algorithm="brute").fit(z[:_NEIGHBOURS_AMONG])
+        self._nearby, self._nearby_action = z[:_NEIGHBOURS_AMONG], action[:_NEIGHBOURS_AMONG]
+        if stored is None:
+            from dmal_utils.study.checks.classifiers import classifiers
+
+            stored = classifiers(z, self._binned(z), sum(map(len, self._cuts)), action, actions)
+        self._learnt = dict(stored)
+
+    def stored(self) -> dict[str, NDArray]:
+        return self._learnt
 
     def propensity(self, x: Array) -> Array:
         """The chance of each action (units, actions), by ridge logistic regression."""
-        return np.concatenate([self._logistic.predict_proba(z) for z in self._blocks(x)])
+        return np.concatenate([self._propensity(z) for z in self._blocks(x)])
 
     def lacking(self, x: Array) -> Mask:
         """(units, actions). Outside the records' range, every action is lacking."""
@@ -90,48 +90,37 @@ class Overlap:
     def _blocks(self, x: Array) -> Iterator[Array]:
         return (self._encoded(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK))
 
+    def _propensity(self, z: Array) -> Array:
+        return softmax(z @ self._learnt["slopes"].T + self._learnt["intercepts"], axis=1)
+
+    def _leaf_shares(self, z: Array) -> Array:
+        """Each action's share of the records in a unit's leaf: (units, actions)."""
+        binned, units, trees = self._binned(z), np.arange(len(z))[:, None], self._learnt
+        node = np.tile(trees["roots"], (len(z), 1))
+        while (inner := trees["column"][node] >= 0).any():
+            right = binned[units, trees["column"][node].clip(0)] > trees["threshold"][node]
+            node = np.where(inner, trees["children"][node, 1 * right], node)
+        shares = trees["share"][node]
+        return shares if shares.shape[1] > 1 else np.hstack([1 - shares, shares])
+
     def _lacking(self, z: Array) -> Mask:
-        binned = self._binned(z)
-        leaves = np.hstack([tree.predict_proba(binned) for tree in self._trees])
-        leaves = leaves if len(self._trees) == 1 else leaves[:, 1::2]
-        lacking = np.minimum(self._logistic.predict_proba(z), leaves) < self._rare
-        return lacking | self._lonely(z, undecided=~lacking)
+        lacking = np.minimum(self._propensity(z), self._leaf_shares(z)) < self._rare
+        return lacking | self._lonely(z)
 
-    def _lonely(self, z: Array, undecided: Mask) -> Mask:
-        """Whether so many of the nearest records lack an action that it must be rare there."""
-        needed = np.ceil(_EXPECTED_NEARBY / self._rare).astype(int)
-        judged = [
-            each
-            for each in np.unique(self._nearby_action)
-            if needed[each] < len(self._nearby_action)
-        ]
-        lonely = np.zeros_like(undecided)
-        if not judged:
-            return lonely
-        closest = self._nearby_action[self._nearby.kneighbors(z, _FIRST_LOOK * len(needed))[1]]
-        for action in judged:
-            unseen = np.flatnonzero(undecided[:, action] & (closest != action).all(axis=1))
-            if len(unseen):
-                distance, which = self._nearby.kneighbors(z[unseen], needed[action] + 1)
-                # Of many equal records the search returns only some, which would prove nothing.
-                tied = distance[:, -1] - distance[:, 0] < _TIE
-                lonely[unseen, action] = (self._nearby_action[which] != action).all(axis=1) & ~tied
+    def _lonely(self, z: Array) -> Mask:
+        """Whether so many records are nearer than any with an action that it must be rare there."""
+        needed = np.ceil(_EXPECTED_NEARBY / self._rare)
+        order = np.argsort(self._nearby_action)
+        actions, starts = np.unique(self._nearby_action[order], return_index=True)
+        # |z − r|² less |z|², which is the same for every record r, is one product.
+        records = self._nearby[order]
+        records = np.vstack([-2 * records.T, (records**2).sum(axis=1)], dtype=np.float32)
+        units = np.hstack([z, np.ones((len(z), 1))], dtype=np.float32)
+        lonely = np.zeros((len(z), len(needed)), bool)
+        for rows in blocks(len(z), _UNITS_AT_ONCE):
+            distances = units[rows] @ records
+            nearest = np.minimum.reduceat(distances, starts, axis=1) - _TIE
+            for action, reach in zip(actions, nearest.T, strict=True):
+                nearer = (distances < reach[:, None]).sum(axis=1, dtype=np.uint16)
+                lonely[rows, action] = nearer > needed[action]
         return lonely
-
-
-def _prior_variance(z: Array, got: Indices) -> float:
-    """Of a coefficient: it lets the log-odds spread as far as the left-out scores bear out.
-
-    The score itself is linear in the action, which fits badly where one action is rare.
-    """
-    left_out = PropensityScore.of(z, got).left_out[:, None]
-    slope = LogisticRegression(C=_LOOSE).fit(left_out, got).coef_.item()
-    return max(slope * left_out.std(), _LEAST_SPREAD) ** 2 / max(z.var(axis=0).sum(), 1)
-
-
-def _significant_tree(z: Array, got: Indices, cuts: int) -> DecisionTreeClassifier:
-    """A tree for who got an action, with only the splits that chance would hardly explain."""
-    bits_per_record = (np.log(cuts) + _EVIDENCE) / np.log(2) / len(z)
-    return DecisionTreeClassifier(
-        criterion="entropy", max_depth=_DEPTH, min_impurity_decrease=bits_per_record, random_state=0
-    ).fit(z, got)
