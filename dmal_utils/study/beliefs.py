@@ -1,7 +1,7 @@
 """The posterior that goes with a list of answers, computed only when it is needed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,13 +13,11 @@ from dmal_utils.model.assessment import settled
 from dmal_utils.model.ranking import Mask, Ranking, rank
 from dmal_utils.questions import Array, Questions
 from dmal_utils.study.answers.answer import Answer
+from dmal_utils.study.cache import FitCache, Fitted
 from dmal_utils.study.checks.overlap import Overlap
 from dmal_utils.study.reading.cohort import Cohort, Targets
 from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.utility import Utility
-from dmal_utils.study.wording import Wording
-
-Fit = partial[SampledPosterior]
 
 _REMEMBERED = 4
 
@@ -40,20 +38,20 @@ def _beaten(comparison: Answer) -> int:
 
 
 class Beliefs:
-    """`cached` is handed the call that fits the records, and may answer it from a stored fit."""
+    """What the records and any answers say. `cached` keeps what is learnt from the records."""
 
     def __init__(
         self,
         cohort: Cohort,
-        utility: Utility | None = None,
+        utility: Utility,
         *,
         seed: int,
         effort: int,
         progress: bool,
         trusted: Collection[str],
-        cached: Callable[[Fit], SampledPosterior] | None = None,
+        cached: FitCache | None = None,
     ) -> None:
-        self.utility, self._cached = utility or Utility(Wording(cohort)), cached
+        self.utility, self._cached = utility, cached
         self.cohort, self.seed, self._effort, self._progress = cohort, seed, effort, progress
         self.trusted = frozenset(map(source, trusted))
         self._recent: list[tuple[list[Answer], list[Answer], SampledPosterior]] = []
@@ -61,7 +59,7 @@ class Beliefs:
         self._supports: list[tuple[Array, Mask]] = []
 
     def of(self, cohort: Cohort) -> "Beliefs":
-        """With the same settings, for a part of the records. Its fit is not stored."""
+        """With the same settings, for a part of the records."""
         return Beliefs(
             cohort,
             self.utility,
@@ -69,6 +67,7 @@ class Beliefs:
             effort=self._effort,
             progress=self._progress,
             trusted=self.trusted,
+            cached=self._cached,
         )
 
     @cached_property
@@ -84,7 +83,7 @@ class Beliefs:
             effort=self._effort,
             progress=self._progress,
         )
-        return self._cached(fitting) if self._cached else fitting()
+        return self._learnt(fitting)
 
     @cached_property
     def overlap(self) -> Overlap:
@@ -157,6 +156,9 @@ class Beliefs:
         ranking, lacking = self.ranking(posterior, targets)[flags], self.lacking(targets)[flags]
         flags[flags] = settled(posterior, in_gap, ranking, lacking, tolerance)
         return flags
+
+    def _learnt(self, learning: partial[Fitted]) -> Fitted:
+        return self._cached(learning) if self._cached else learning()
 
     def _given(self, answers: list[Answer]) -> tuple[list[Answer], SampledPosterior]:
         """The answers in the posterior's order, and that, built on the nearest recent one."""

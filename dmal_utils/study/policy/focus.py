@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import ndtri
-from sklearn.metrics import pairwise_distances_argmin
 
 from dmal_utils.inference.batch import Contests
 from dmal_utils.inference.lookahead import ContinuousLookahead
@@ -59,7 +59,7 @@ class Focus:
         """A criterion may look at other targets than ours. Each takes the nearest one's costs."""
         if posterior is self.posterior and np.array_equal(x, self.x):
             return self._contests
-        costs = self.ranking.costs[pairwise_distances_argmin(x, self.ranking.x)]
+        costs = self.ranking.costs[KDTree(self.ranking.x).query(x)[1]]
         ranking = rank(posterior, x, costs, self.ranking.margin)
         return Focus.on(posterior, ranking, ranking.order.size)._contests
 
