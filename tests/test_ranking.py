@@ -34,9 +34,17 @@ def test_the_promised_errors_and_losses_come_true(actions, margin):
     p_best = np.eye(actions)[worth.argmax(axis=2)].mean(axis=0)
     assert ranking.p_best == pytest.approx(p_best, abs=0.02)
     assert (ranking.p_best.argmax(axis=1) == ranking.action).all()
-    assert (ranking.p_best[:, 1:].argmax(axis=1) + 1 == ranking.best_treatment).all()
     assert ranking.type_s == pytest.approx((loss > margin).mean(axis=0), abs=0.02)
     assert ranking.regret == pytest.approx(loss.mean(axis=0), abs=0.03)
+
+
+def test_if_the_control_wins_the_best_treatment_is_the_best_on_average():
+    posterior = GaussianActions(0, actions=3, units=1)
+    posterior.values = np.random.default_rng(0).normal([0, -1, -3], [0, 0.1, 1.1], (4000, 3))
+    ranking = rank(posterior, posterior.x)
+    assert ranking.p_best[0, 2] > ranking.p_best[0, 1]
+    assert (ranking.action, ranking.best_treatment) == (0, 1)
+    assert rank(posterior, posterior.x, np.array([[0, 5.0, 0]])).best_treatment == 2
 
 
 def test_a_decision_is_within_a_tolerance_only_with_its_error():

@@ -27,7 +27,7 @@ class Ranking:
     margin: float
     x: Array
     costs: Array
-    order: Indices  # the actions, from the most probably best down
+    order: Indices  # the most probably best action, then the rest from the best on average down
     p_best: Array
     threat: Array  # the chance of that
     effect: Array  # the mean outcome minus the control's, before costs
@@ -111,8 +111,9 @@ def _counted(
     top = net.max(axis=0)
     best = net == top
     wins = _count(best)
-    order = np.lexsort((extra - mean, -wins), axis=0)
-    chosen = order[0] == np.arange(len(net))[:, None]
+    chosen = np.lexsort((extra - mean, -wins), axis=0)[0] == np.arange(len(net))[:, None]
+    # The rest go by their means, because a few stray wins would vary with the seed.
+    order = np.lexsort((extra - mean, ~chosen), axis=0)
 
     beats = best & ~chosen[:, None]
     if margin:

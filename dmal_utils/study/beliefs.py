@@ -87,7 +87,8 @@ class Beliefs:
 
     @cached_property
     def overlap(self) -> Overlap:
-        return Overlap(self.cohort.records, self.cohort.covariates.categorical)
+        cohort = self.cohort
+        return self._learnt(partial(Overlap, cohort.records, cohort.covariates.categorical))
 
     def given(self, answers: list[Answer]) -> SampledPosterior:
         return self._given(answers)[1]
