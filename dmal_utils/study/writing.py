@@ -60,7 +60,7 @@ def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Choose another name.")
     if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"{path}: a sheet's name must end in .csv or .xlsx.")
+        raise InputError(f"{path}: the name must end in .csv or .xlsx.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dmal_utils.simulation import awkward
 from dmal_utils.study import InputError
 from dmal_utils.study.checks.leaks import leaks
+from dmal_utils.study.checks.overlap import Overlap, separate_choices
 from dmal_utils.study.reading.cohort import Cohort
 
 
@@ -167,3 +169,33 @@ def test_a_covariate_that_gives_one_action_away_is_named():
     assert leaks(cohort(table)) == []
     (leak,) = leaks(cohort(table.assign(x=table.x + 20 * (table.treat == 2))))
     assert "'x' all but determines the treatment" in leak
+
+
+def unsupported_share(read):
+    overlap = Overlap(read.records, read.covariates.categorical, among=separate_choices(read))
+    return overlap.unsupported(read.records.x).mean()
+
+
+@pytest.mark.parametrize("world", ["visits", "clinics", "copies"])
+def test_the_checks_do_not_take_a_group_of_records_for_a_pattern(world):
+    flagged = []
+    for repetition in range(5):
+        problem = awkward.draw(world, repetition, seed=1)
+        records, names = problem.records, list("abcdef")
+        table = pd.DataFrame(records.x, columns=names)
+        table = table.assign(treat=records.action, y=records.outcome, site=problem.cluster)
+        options = {"genuine": "rows"} if problem.cluster is None else {"cluster": "site"}
+        read = cohort(table, covariates=names, **options)
+        assert leaks(read) == []
+        flagged.append(unsupported_share(read))
+    assert np.mean(flagged) < 0.1
+
+
+@pytest.mark.parametrize("by_site", [False, True])
+def test_a_real_gap_or_leak_is_found_among_clusters(by_site):
+    table = table_of({0: 1000}).assign(site=np.arange(1000) % (40 if by_site else 4))
+    if by_site:
+        table["x"] += 20 * (table.site % 2)
+    read = cohort(table.assign(treat=1 * (table.x > 10 * by_site)), cluster="site")
+    assert "'x' all but determines the treatment" in leaks(read)[0]
+    assert unsupported_share(read) > 0.9

@@ -40,7 +40,7 @@ def test_only_a_terminal_gets_a_progress_bar(terminal, make, monkeypatch):
     stream, asked = io.StringIO(), {}
     stream.isatty = lambda: terminal
     monkeypatch.setattr("sys.stderr", stream)
-    monkeypatch.setattr("dmal_utils.study.beliefs.Beliefs", lambda _, **o: asked.update(o))
+    monkeypatch.setattr("dmal_utils.study.beliefs.Beliefs", lambda *_, **o: asked.update(o))
     _ = make(progress=True).beliefs
     assert asked["progress"] == terminal
 

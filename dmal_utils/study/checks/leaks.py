@@ -5,13 +5,14 @@ from itertools import combinations
 import numpy as np
 
 from dmal_utils.questions import Array
-from dmal_utils.study.checks.groups import against_the_rest
+from dmal_utils.study.checks.groups import against_the_rest, independent
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.covariates import Number
 from dmal_utils.study.reading.table import Column
 
 DETERMINES = 0.9  # share of variance that one covariate explains
 DETERMINE_TOGETHER = 0.999
+_BY_CLUSTER = 0.8  # the correlation within clusters from which knowing one all but determines it
 _SAMPLE = 20_000
 _MOST_PAIRS = 30  # whose difference is tried
 _ALIKE = 0.5  # the correlation of two covariates whose difference may mean something
@@ -27,7 +28,7 @@ def leaks(cohort: Cohort) -> list[str]:
     if len(records) < _FEWEST:
         return []
     sample = np.random.default_rng(0).permutation(len(records))[:_SAMPLE]
-    x, action, outcome = records.x[sample], records.action[sample], records.outcome[sample]
+    x, outcome = records.x[sample], records.outcome[sample]
     features, coded = cohort.covariates.features, cohort.covariates.categorical
     names = [name for name, _ in features]
     found = [
@@ -39,12 +40,14 @@ def leaks(cohort: Cohort) -> list[str]:
         "outcome": "If it was measured after the treatment, leave it out: it hides the effect.",
         "treatment": "Unless it really decided who was treated, leave it out.",
     }
-    got = np.array(list(against_the_rest(action, records.actions).values()), float)
-    for role, name, y in (
-        ("outcome", cohort.outcome.name, outcome),
+    got = np.array(list(against_the_rest(records.action, records.actions).values()), float)
+    for role, name, values in (
+        ("outcome", cohort.outcome.name, records.outcome[None]),
         ("treatment", cohort.actions.name, got),
     ):
-        shares = {each: _explained(x[:, j], y, coded[j]) for j, each in enumerate(names)}
+        kept = np.isin(sample, independent(cohort, values, alike=_BY_CLUSTER))
+        y, judged = values[:, sample[kept]], names if kept.sum() >= _FEWEST else []
+        shares = {each: _explained(x[kept, j], y, coded[j]) for j, each in enumerate(judged)}
         for_one = ", for one action" * (role == "treatment" and len(got) > 1)
         culprits = [each for each, share in shares.items() if share >= DETERMINES]
         found += [
@@ -64,7 +67,7 @@ def leaks(cohort: Cohort) -> list[str]:
                 f"{name!r}. {advice[role]}"
                 for column in (cohort.column(each.name) for each in cohort.columns)
                 if not {column.name, f"{column.name} is missing"} & set(culprits)
-                and _settles(_gaps(column)[cohort.rows[sample]], y, bool(cohort.outcome.pair))
+                and _settles(_gaps(column)[cohort.rows[sample]], outcome, bool(cohort.outcome.pair))
             ]
     return found
 

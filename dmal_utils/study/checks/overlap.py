@@ -14,13 +14,16 @@ from scipy.special import softmax
 
 from dmal_utils.features import Features
 from dmal_utils.inference.blocks import blocks
-from dmal_utils.questions import Array, Records
+from dmal_utils.questions import Array, Indices, Records
+from dmal_utils.study.checks.groups import against_the_rest, independent
+from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.table import Mask
 
 RARE = 0.1  # "hardly ever" is this much of an even share: 5% for one of two actions
 FAR = 1.0  # standard deviations past the records' range, where no unit is similar
 _OF_ITS_SHARE = 0.25  # an action that is rare everywhere must be this much rarer still
 _RECORDS_WORTH = 25  # but the threshold never falls below the share of this many records
+_BY_CLUSTER = 0.5  # the correlation within clusters from which they, not records, got the action
 _SAMPLE = 20_000
 _NEIGHBOURS_AMONG = 2_000
 _EXPECTED_NEARBY = 2.5  # neighbours with an action, if it were just not rare
@@ -30,21 +33,39 @@ _BLOCK = 20_000
 _UNITS_AT_ONCE = 128  # so that their distances stay in the processor's cache
 
 
+def separate_choices(cohort: Cohort) -> Indices:
+    """The records to learn from. Copies count once, as does a cluster that shares its action."""
+    records = cohort.records
+    got = np.array(list(against_the_rest(records.action, records.actions).values()))
+    return independent(cohort, got, alike=_BY_CLUSTER)
+
+
 class Overlap:
-    """`stored` is what the same call's `stored()` gave. It spares loading scikit-learn."""
+    """The range is that of all the `records`, and the rest is learnt from those `among`.
+
+    `stored` is what the same call's `stored()` gave. It spares loading scikit-learn.
+    """
 
     def __init__(
-        self, records: Records, categorical: Mask, *, stored: Mapping[str, NDArray] | None = None
+        self,
+        records: Records,
+        categorical: Mask,
+        *,
+        among: Indices | None = None,
+        stored: Mapping[str, NDArray] | None = None,
     ) -> None:
-        x, n = records.x, len(records)
+        among = np.arange(len(records)) if among is None else among
+        x, n = records.x, len(among)
         margin = np.where(categorical, 0, FAR * x.std(axis=0))
         self._low, self._high = x.min(axis=0) - margin, x.max(axis=0) + margin
         actions = records.actions
-        shares = np.bincount(records.action, minlength=actions) / n
+        shares = np.bincount(records.action[among], minlength=actions) / n
         least = np.maximum(_OF_ITS_SHARE * shares, _RECORDS_WORTH / n)
         self._rare = np.minimum(RARE / actions, least)
 
-        sample = np.random.default_rng(0).permutation(n)
+        sample = np.random.default_rng(0).permutation(among)
+        unseen = np.setdiff1d(records.action, records.action[among])
+        sample = np.append(sample, (records.action == unseen[:, None]).argmax(axis=1))
         one_of_each = np.unique(records.action[sample], return_index=True)[1]
         sample = sample[np.union1d(one_of_each, np.arange(min(n, _SAMPLE)))]
         x, action = x[sample], records.action[sample]

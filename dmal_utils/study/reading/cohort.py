@@ -90,7 +90,7 @@ class Cohort:
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
         self._read = partial(read_table, decimal=decimal, encoding=encoding)
         self.table = table = self._read(source, "the records", [treatment, outcome, *names])
-        self._genuine, stand_ins = read_genuine(table, genuine), read_stand_ins(table, missing)
+        self.genuine, stand_ins = read_genuine(table, genuine), read_stand_ins(table, missing)
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
         taken, result = table.column(treatment), table.column(outcome)
@@ -105,8 +105,8 @@ class Cohort:
             for column in (*self.columns, taken, result)
         ]
         *given, taken, result = self._on_record
-        self.actions, action = read_actions(taken, control, genuine=taken.name in self._genuine)
-        self.outcome, y = Outcome.read(result, better, genuine=result.name in self._genuine)
+        self.actions, action = read_actions(taken, control, genuine=taken.name in self.genuine)
+        self.outcome, y = Outcome.read(result, better, genuine=result.name in self.genuine)
         usable = (action >= 0) & ~np.isnan(y)
         for code, label in enumerate(self.actions.labels):
             if not usable[action == code].any():
@@ -116,7 +116,7 @@ class Cohort:
         self.covariates = Covariates.learn(given, usable, coded, stand_ins)
         x, gaps = self.covariates.encode(table)
         for column in self._checked() + [result] * (not self.outcome.pair):
-            if column.name not in self._genuine:
+            if column.name not in self.genuine:
                 refuse_strays(column)
         self.everyone = Targets(x, self.units, [], table)
 
@@ -131,7 +131,7 @@ class Cohort:
         self.records = Records(x[rows], action[rows], self.outcome.for_model(y[rows]))
         shared = self.cluster and groups.max() + 1 < len(rows)
         self.clusters: Indices | None = groups[rows] if shared else None
-        if ROWS not in self._genuine and not shared:
+        if ROWS not in self.genuine and not shared:
             self._refuse_copies()
         self.notes = [*table.notes, *self._counts(action, y), *gaps, *self._readings()]
 
@@ -142,7 +142,7 @@ class Cohort:
         table = self._read(source, "the targets", [column.name for column in self.columns])
         x, notes = self.covariates.encode(table)
         for column in self._checked():
-            if column.name not in self._genuine:
+            if column.name not in self.genuine:
                 theirs = self.covariates.cleared(table.column(column.name), column.name)
                 refuse_strays(theirs, beside=column.values)
         index = table.cells.index
