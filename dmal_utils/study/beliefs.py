@@ -14,7 +14,7 @@ from dmal_utils.model.ranking import Mask, Ranking, rank
 from dmal_utils.questions import Array, Questions
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.cache import FitCache, Fitted
-from dmal_utils.study.checks.overlap import Overlap
+from dmal_utils.study.checks.overlap import Overlap, separate_choices
 from dmal_utils.study.reading.cohort import Cohort, Targets
 from dmal_utils.study.reading.labels import fold
 from dmal_utils.study.utility import Utility
@@ -87,8 +87,9 @@ class Beliefs:
 
     @cached_property
     def overlap(self) -> Overlap:
-        cohort = self.cohort
-        return self._learnt(partial(Overlap, cohort.records, cohort.covariates.categorical))
+        records, categorical = self.cohort.records, self.cohort.covariates.categorical
+        among = separate_choices(self.cohort)
+        return self._learnt(partial(Overlap, records, categorical, among=among))
 
     def given(self, answers: list[Answer]) -> SampledPosterior:
         return self._given(answers)[1]

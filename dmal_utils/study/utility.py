@@ -10,6 +10,7 @@ from dmal_utils.questions import Array
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.reading.cohort import Targets
 from dmal_utils.study.reading.labels import code_for, text
+from dmal_utils.study.reading.strays import refuse_strays
 from dmal_utils.study.reading.table import Table
 from dmal_utils.study.wording import Wording
 
@@ -111,6 +112,8 @@ class Utility:
                 f"`action_cost` cannot use {column.name!r}: a cost must be known before deciding."
             )
         column.numbers()
+        if column.name not in cohort.genuine:
+            refuse_strays(column)
         return column.name
 
     def _read(self, table: Table, name: str) -> Array:
@@ -118,6 +121,8 @@ class Utility:
             raise InputError(f"{table.name} must have the column {name!r}, for `action_cost`.")
         column = self._cohort.covariates.cleared(table.column(name), name)
         costs = column.numbers()
+        if table is not self._cohort.table and name not in self._cohort.genuine:
+            refuse_strays(column, beside=self._cohort.column(name).values)
         if (unusable := ~(np.abs(costs) < _LARGEST) | column.holds_dates).any():
             raise InputError(f"{column.where(unusable)} is no cost, but every target needs one.")
         if self._cohort.outcome.pair:

@@ -55,11 +55,23 @@ def test_a_bad_events_costs_and_outcomes_are_chances(make, clinic, cases):
         make(ill, better="lower", action_cost={"drug": 1000})
 
 
+def test_a_code_for_a_missing_cost_is_no_subsidy(make, clinic, cases):
+    fees, costs = np.linspace(0.5, 2, 60), {"drug": "fee"}
+    coded = clinic.assign(fee=[-99, *fees[1:]])
+    with pytest.raises(InputError, match="looks like a code"):
+        make(coded, action_cost=costs)
+    with pytest.raises(InputError, match="looks like a code"):
+        make(clinic.assign(fee=fees), action_cost=costs).decide(cases.assign(fee=[1, -99, 1]))
+    with pytest.raises(InputError, match="every target needs one"):
+        make(coded, action_cost=costs, missing={"fee": -99}).decide()
+    assert make(coded, action_cost=costs, genuine="fee").decide().action.iloc[0] == "drug"
+
+
 def test_each_target_has_its_own_cost(make, fitted, clinic, cases):
     study = make(clinic.assign(fee=1.0), action_cost={"drug": "Fee"})
     study.beliefs.from_records = fitted().beliefs.from_records
     twins = cases.loc[[75, 75]]
-    for fees, actions in {(0, 9): ["drug", "None"], (9, 0): ["None", "drug"]}.items():
+    for fees, actions in {(0, 6): ["drug", "None"], (6, 0): ["None", "drug"]}.items():
         assert study.decide(twins.assign(fee=fees)).action.tolist() == actions
     assert study.decide().equals(fitted(action_cost={"drug": 1}).decide())
     with pytest.raises(InputError, match="must have the column 'fee'"):
