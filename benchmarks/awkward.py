@@ -15,7 +15,11 @@ def measure(study_of, repetition, outcome, problem):
     study = study_of(drawn.records, cluster=drawn.cluster, genuine=genuine, seed=repetition)
     decisions = study.decide(ours.table(drawn.targets))
     clear = (decisions.status == "clear").to_numpy()
-    scores = {"clear": clear.mean(), "estimated": decisions.type_s.mean()}
+    scores = {
+        "clear": clear.mean(),
+        "unsupported": (decisions.status == "unsupported").mean(),
+        "estimated": decisions.type_s.mean(),
+    }
     if outcome == "no effect":
         return scores
     wrong = decisions.action.to_numpy() != (drawn.effect > 0)

@@ -33,7 +33,13 @@ def bcf(records, targets, *, binary=False, seed=0):
             Z_test=np.ones(len(targets)),
             general_params=options,
         )
-    return _summary(np.reshape(model.tau_hat_test, (len(targets), -1)).T)
+    treated, effects = (
+        np.reshape(draws, (len(targets), -1)).T for draws in (model.y_hat_test, model.tau_hat_test)
+    )
+    mean, p_positive = _summary(effects)
+    if binary:  # its draws are probits
+        mean = np.mean(ndtr(treated) - ndtr(treated - effects), axis=0)
+    return mean, p_positive
 
 
 def bart(records, targets, *, binary=False, seed=0):

@@ -30,7 +30,8 @@ def suite(rows):
 
 def awkward(rows):
     for world, some in rows[rows.outcome == "no effect"].groupby("problem", sort=False):
-        yield f"no effect, share clear: {world}", some.clear.mean(), f"{len(some)} data sets", 0.05
+        beside = f"{some.unsupported.mean():.2f} unsupported"
+        yield f"no effect, share clear: {world}", some.clear.mean(), beside, 0.05
 
 
 def three_actions(rows):
@@ -41,7 +42,7 @@ def three_actions(rows):
 
 def trials(rows):
     for trial, some in rows.groupby("problem", sort=False):
-        means = some.groupby("model").beyond_constant.mean()
+        means = paired(some, "beyond_constant").mean()
         others = ", ".join(f"{peer} {value:.3f}" for peer, value in means.drop(OURS).items())
         yield f"real trial, squared error beyond a constant's: {trial}", means[OURS], others, 0
 

@@ -22,7 +22,7 @@ def read(benchmark: str) -> pd.DataFrame:
     return pd.concat(map(pd.read_csv, files), ignore_index=True)
 
 
-def paired(rows: pd.DataFrame, measure: str, models: list[str]) -> pd.DataFrame:
-    """A column for each of the models, and a row for each data set that all of them have seen."""
+def paired(rows: pd.DataFrame, measure: str, models: list[str] | None = None) -> pd.DataFrame:
+    """A column for each of the models (all, by default), and a row for each data set they share."""
     data_set = [key for key in ("seed", "outcome", "problem", "repetition") if key in rows]
     return rows.pivot_table(measure, data_set, "model").reindex(columns=models).dropna()
