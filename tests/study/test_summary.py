@@ -98,7 +98,9 @@ def test_a_two_valued_outcome_is_a_difference_in_chance(lines):
 
 def test_a_cost_leaves_the_effect_and_moves_the_verdict(lines):
     table = people({"drug": lambda t: 1}, n=90, noise=0.5)
-    free = study_of(table).summary().iloc[0]
+    found = study_of(table).summary()
+    free = found.iloc[0]
+    assert f"must explain {free.confounder_needed:.1%}" in found.attrs["notes"][0]
     dear = study_of(table, action_cost={"drug": free.effect}).summary().iloc[0]
     assert (dear.effect, dear.cost) == pytest.approx((free.effect, free.effect))
     assert (free.status, dear.status) == ("clear", "doubtful")
@@ -107,7 +109,9 @@ def test_a_cost_leaves_the_effect_and_moves_the_verdict(lines):
 
 def test_an_average_over_units_that_nobody_treats_says_so(lines):
     table = people({"drug": lambda t: 1}, n=900, confounding=0)
-    found = study_of(table[(table.treat == "none") | (table.age < 32)]).summary()
+    study = study_of(table[(table.treat == "none") | (table.age < 32)])
+    assert study.summary(table).status.tolist() == ["unsupported", "unsupported", "clear"]
+    found = study.summary()
     assert found.status.tolist() == ["unsupported", "clear", "clear"]
     assert np.isnan(found.confounder_needed[0]) and found.unsupported[0] > 0.5
     assert (
@@ -174,6 +178,17 @@ def test_a_driver_is_told_from_a_covariate_that_only_goes_along_with_it(lines):
         clear.index.map({"age": 4.5, "ward": 1.5}), abs=0.4
     )
     assert clear.share.min() > 0.85
+
+
+def test_an_effect_that_only_a_combination_explains_is_mentioned(lines, monkeypatch):
+    table = people({"drug": lambda t: by_age(t) * t.sick}, n=400)
+    plain = study_of(table).drivers().attrs["notes"]
+    design = Lines.design
+    monkeypatch.setattr(
+        Lines, "design", staticmethod(lambda x: np.column_stack([design(x), x[:, 0] * x[:, 1]]))
+    )
+    notes = study_of(table).drivers().attrs["notes"]
+    assert "combinations of covariates" in notes[1] and "combinations" not in " ".join(plain)
 
 
 def test_nothing_drives_an_effect_that_is_the_same_for_all():

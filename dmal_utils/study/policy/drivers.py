@@ -51,7 +51,7 @@ def drivers(
     sample = np.random.default_rng(beliefs.seed).permutation(order)[:_SAMPLE]
     basis = Additive(cohort.covariates, targets.x[sample], knots=_KNOTS)
     design = basis.design(targets.x[sample])
-    slopes, effects = _projected(beliefs, answers, targets.x[sample], design)
+    slopes, effects, doubt = _projected(beliefs, answers, targets.x[sample], design)
     variance = np.maximum(effects.var(axis=1), np.finfo(float).tiny)
 
     rows = []
@@ -77,12 +77,13 @@ def drivers(
     table = table.sort_values(["clear", "share"], ascending=False, ignore_index=True)
 
     notes = [_finding(wording, table[table["action"] == each], each) for each in actions]
-    rest = (effects - slopes.mean(axis=1) @ design.T).var(axis=1) / variance
+    rest = (effects - slopes.mean(axis=1) @ design.T).var(axis=1)
     notes += [
-        f"{rest[each]:.0%} of the variance of the effect of {wording.action(each)} comes from "
-        "combinations of covariates, which this table does not show. A rule can."
+        f"{rest[each] / variance[each]:.0%} of the variance of the effect of "
+        f"{wording.action(each)} comes from combinations of covariates, which this table does not "
+        "show. A rule can."
         for each in actions
-        if rest[each] > _NOTABLE_REST
+        if rest[each] > max(_NOTABLE_REST * variance[each], doubt[each])
     ]
     if len(design) < _ROWS_PER_COLUMN * design.shape[1]:
         notes.append("There are too few targets to tell the covariates well apart.")
@@ -98,14 +99,18 @@ def drivers(
 
 def _projected(
     beliefs: Beliefs, answers: list[Answer], x: Array, design: Array
-) -> tuple[Array, Array]:
-    """Least-squares slopes (actions, draws, columns), and the mean effects (actions, targets)."""
-    posterior, sums, means = beliefs.given(answers), np.zeros(()), []
+) -> tuple[Array, Array, Array]:
+    """Least-squares slopes (actions, draws, columns), and the mean effects (actions, targets).
+
+    The last is each action's posterior variance of an effect, on average over the targets.
+    """
+    posterior, sums, means, doubt = beliefs.given(answers), np.zeros(()), [], np.zeros(())
     for rows in blocks(len(x)):
         effects = beliefs.utility.sign * posterior.effects(x[rows]).astype(float)
         sums = sums + effects @ design[rows]
         means.append(effects.mean(axis=1))
-    return sums @ inverse(design.T @ design), np.hstack(means)
+        doubt = doubt + effects.var(axis=1).sum(axis=1) / len(x)
+    return sums @ inverse(design.T @ design), np.hstack(means), doubt
 
 
 def _contrast(draws: Array, groups: list[Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from dmal_utils.study.wording import Wording
 class Group:
     """Its `members` are targets, and its `peers` the rows of the records that meet its terms.
 
-    It has a line for each of its `actions`. `got` is the action that defines it, if one does.
+    It has a line for each of its `actions`. `got` is set if it is the records with one action.
     """
 
     name: str
@@ -53,8 +53,13 @@ def groups_of(
     actions, anyone = tuple(range(1, cohort.records.actions)), np.ones(len(cohort.table), bool)
     got = actions_in(cohort, targets.table)
     lacking = beliefs.lacking(targets), beliefs.lacking(cohort.everyone)
+
+    def given(name: str, compared: tuple[int, ...], action: int) -> Group:
+        on_record = action if targets is cohort.everyone else None
+        return Group(name, compared, got == action, anyone, on_record)
+
     groups = [Group("all", actions, np.ones(len(got), bool), anyone)]
-    groups += [Group("treated", (each,), got == each, anyone, each) for each in actions]
+    groups += [given("treated", (each,), each) for each in actions]
     for action in actions:
         members, peers = (~(each[:, 0] | each[:, action]) for each in lacking)
         groups.append(Group("supported", (action,), members, peers))
@@ -67,7 +72,7 @@ def groups_of(
             )
         if variable.name == cohort.actions.name:
             groups += [
-                Group(f"{variable.title} = {words}", actions, got == each, anyone, each)
+                given(f"{variable.title} = {words}", actions, each)
                 for each, words in enumerate(wording.actions)
             ]
             continue

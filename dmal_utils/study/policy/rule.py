@@ -16,7 +16,7 @@ from dmal_utils.study.policy.doubly_robust import scores_of, weighted_means
 from dmal_utils.study.policy.halves import halves_of
 from dmal_utils.study.reading.files import Source
 from dmal_utils.study.reading.table import Mask, Table
-from dmal_utils.study.wording import Wording
+from dmal_utils.study.wording import ASSUMPTION, Wording
 
 _DEEPEST = 4
 
@@ -79,7 +79,7 @@ def rule(beliefs: Beliefs, wording: Wording, answers: list[Answer], *, depth: in
         )
     rows = [{"over": name, **gain.columns("gain")} for name, gain in gains.items()]
     held_out = beliefs.cohort.units[np.sort(scores_of(beliefs).rows[halves.judges])]
-    return Rule(table, pd.DataFrame(rows), lines, notes, held_out, wording, leaves)
+    return Rule(table, pd.DataFrame(rows), lines, [*notes, ASSUMPTION], held_out, wording, leaves)
 
 
 class _Judge:

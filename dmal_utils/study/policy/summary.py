@@ -69,11 +69,8 @@ def summary(
 def _lines(
     beliefs: Beliefs, answers: list[Answer], targets: Targets, groups: list[Group]
 ) -> list[_Line]:
-    records, sign, costs = (
-        beliefs.cohort.records,
-        beliefs.utility.sign,
-        beliefs.utility.costs(targets),
-    )
+    records, sign = beliefs.cohort.records, beliefs.utility.sign
+    costs, lacking = beliefs.utility.costs(targets), beliefs.lacking(targets)
     members = np.array([group.members for group in groups])
     draws = mean_effects(beliefs.given(answers), targets.x, members)
     basis = Additive(beliefs.cohort.covariates, records.x, knots=1)
@@ -83,10 +80,10 @@ def _lines(
         for action in group.actions:
             gain = Interval.of(draws[action, :, place])
             cost = float((costs[action] - costs[0])[group.members].mean())
-            unsupported = group.unsupported(beliefs.lacking(targets), action)
+            unsupported = group.unsupported(lacking, action)
             second = scores_of(beliefs).effect(action, share, like).signed(sign)
             hidden = Confounding()
-            if unsupported <= MOSTLY:  # with nobody to compare with, no confounder is too weak
+            if unsupported <= MOSTLY:  # else there is no comparison to confound
                 net = gain.middle - cost
                 hidden = confounding(
                     records, basis, like[: len(records)], action=action, effect=net
@@ -120,28 +117,34 @@ def _finding(wording: Wording, lines: list[_Line], action: int) -> str:
     own = [line for line in lines if line.action == action]
     line = next((each for each in own if each.status != "unsupported"), own[0])
     size = count(int(line.group.members.sum()), "unit")
-    whom = f"all {size}" if line is own[0] else f"the {size} of the group {line.group.name!r}"
+    whom = "all targets" if line is own[0] else f"the group {line.group.name!r}"
     words = (
-        f'Over {whom}, {wording.action(action)} in place of "{wording.actions[0]}" changes '
-        f"{wording.quantity} by {line.effect.words(wording)} on average."
+        f'Over {whom} ({size}), {wording.action(action)} in place of "{wording.actions[0]}" '
+        f"changes {wording.quantity} by {line.effect.words(wording)} on average."
     )
-    hidden = line.hidden
+    net = ", net of cost" * bool(line.cost)
     if line.status == "doubtful":
-        words += f" That leaves open which is better{', net of cost' * bool(line.cost)}."
-    elif hidden.strongest:
-        verdict = "would be enough" if hidden.measured >= hidden.needed else "would not be enough"
-        words += (
-            f" To overturn that{', net of cost' * bool(line.cost)}, a hidden confounder must "
-            f"explain {hidden.needed:.1%} of what is unexplained in both treatment and outcome. "
-            f"One like the strongest covariate, {wording.term(hidden.strongest).name} "
-            f"({hidden.measured:.1%}), {verdict}."
-        )
+        words += f" That leaves open which is better{net}."
+    elif np.isfinite(line.hidden.needed):
+        words += f" To overturn that{net}, {_sensitivity(wording, line.hidden)}"
     if own[0].status == "unsupported":
         words += (
             f" The average over all cannot be relied on: for {own[0].unsupported:.0%} of the "
             "targets, similar units hardly ever got one of the two actions."
         )
     return words
+
+
+def _sensitivity(wording: Wording, hidden: Confounding) -> str:
+    needed = (
+        f"a hidden confounder must explain {hidden.needed:.1%} of what is unexplained in both "
+        "treatment and outcome."
+    )
+    if not hidden.strongest:
+        return f"{needed} No covariate explains more of both than chance would."
+    verdict = "would be enough" if hidden.measured >= hidden.needed else "would not be enough"
+    name = wording.term(hidden.strongest).name
+    return f"{needed} One like the strongest covariate, {name} ({hidden.measured:.1%}), {verdict}."
 
 
 def _warnings(wording: Wording, lines: list[_Line], answers: list[Answer]) -> list[str]:
