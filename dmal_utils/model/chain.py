@@ -95,12 +95,11 @@ class Chain:
         self._likelihood: Likelihood | None = None
         self._log_ratios: Array | None = None
         self._cluster_sd = clusters.TYPICAL_SD
-        self.accepted = self.tried = 0
 
     def step(self, likelihood: Likelihood, library: Library, *, exact: bool) -> State:
         """Unless it is `exact`, a step under an approximate likelihood is always accepted."""
         layout, rng, cluster = self._layout, self._rng, likelihood.data.cluster
-        noise = likelihood.noise(self.f, self._state.noise_variance, rng)
+        self.noise = noise = likelihood.noise(self.f, self._state.noise_variance, rng)
         shared, shrinkage = None, _NO_CLUSTERS
         if cluster is not None:
             drawn = self._intercepts(cluster, noise.response, noise.precision)
@@ -109,9 +108,7 @@ class Chain:
 
         rows = self._rows(noise.response, noise.precision, shrinkage, factor, shift)
         state = self._state
-        *moved, draws = gibbs.step(
-            rows, layout.prior, library, state.terms, state.log_scale, gibbs.TUNE, rng
-        )
+        *moved, draws = gibbs.step(rows, layout.prior, library, state.terms, state.log_scale, rng)
         if exact and cluster is None:
             kept = self._accept(likelihood, State(*moved, noise.variance), draws)
         else:
@@ -141,9 +138,7 @@ class Chain:
             self._log_ratios = likelihood.log_ratios(self._draws[:, records])
         now = self._log_ratios
         gain = np.logaddexp.reduce(proposed) - np.logaddexp.reduce(now)
-        self.tried += 1
         if gain > -rng.standard_exponential():
-            self.accepted += 1
             self._state, self._draws, self._log_ratios, now = state, draws, proposed, proposed
         summed = np.cumsum(np.exp(now - now.max()))
         spots = (np.arange(len(now)) + rng.random() * len(now)) % len(now)

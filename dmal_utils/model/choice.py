@@ -19,14 +19,15 @@ _FEWEST_RECORDS = 40
 _CLEARLY_SKEWED, _SKEWED = 1.0, 0.3
 _WIDE_NOISE = 0.5  # its sd, as a share of the mean's distance from the floor
 _NEAR_ZERO, _FAR_FROM_ZERO = 0.3, 5.0  # the mean's distance, in standard deviations
+_CLEARLY_BETTER, _RATIO_ERROR = 1.05, 1.5  # a ratio of errors, and its margin times √records
 _PILOT_CHAINS, _PILOT_STEPS = 2, 30
 
 
 def chosen(scale: Scale, layout: Layout, bar: tqdm) -> Likelihood:
     """Skewed noise that is wide beside the distance to a floor cannot be additive.
 
-    Otherwise, if the outcome is skewed away from 0, a short fit of each kind shows which predicts
-    better.
+    Otherwise, if the outcome is skewed away from 0, a short fit of each kind shows whether the
+    multiplicative one predicts clearly better.
     """
     data, zero = scale.data, -scale.centre / scale.unit
     if scale.binary:
@@ -40,8 +41,10 @@ def chosen(scale: Scale, layout: Layout, bar: tqdm) -> Likelihood:
     if abs(skewness) > _CLEARLY_SKEWED and _noise_sd(data) > _WIDE_NOISE * abs(floor):
         return Multiplicative.of(data, floor)
     if -np.sign(zero) * skewness > _SKEWED and _NEAR_ZERO < abs(zero) < _FAR_FROM_ZERO:
-        both = additive, Multiplicative.of(data, zero)
-        return min(both, key=lambda each: _prediction_error(each, layout, bar))
+        other = Multiplicative.of(data, zero)
+        ratio = _prediction_error(additive, layout, bar) / _prediction_error(other, layout, bar)
+        if ratio > _CLEARLY_BETTER + _RATIO_ERROR / np.sqrt(len(data)):
+            return other
     return additive
 
 

@@ -16,6 +16,7 @@ _KNOT_RANKS = np.linspace(0, 1, 513)
 _SKEWED = 1.5  # the skewness past which a feature is also given as normal scores
 _SCORES = np.linspace(-2.5, 2.5, 21)
 _MARGIN = 0.5  # trends continue this many standard deviations past the records, then level off
+_FARTHEST, _LEAST_SD = 3.0, 1e-3
 _ROUNDING = 0.5  # of the corner in the propensity score's absolute value
 
 
@@ -72,6 +73,17 @@ def possible_knots(columns: Columns) -> Array:
     """Values that really occur in each column, at evenly spaced ranks: (columns, ranks)."""
     ranks = np.rint(_KNOT_RANKS * (columns.shape[1] - 1)).astype(np.intp)
     return np.ascontiguousarray(np.sort(columns, axis=1)[:, ranks], dtype=float)
+
+
+def with_sizes(columns: NDArray) -> Columns:
+    """The columns and then their absolute values, standardised and without far outliers."""
+    z = _standardised(columns).clip(-_FARTHEST, _FARTHEST)
+    return _standardised(np.vstack([z, np.abs(z)])).astype(np.float32)
+
+
+def _standardised(lines: NDArray) -> NDArray:
+    centred = lines - lines.mean(axis=1, keepdims=True)
+    return centred / centred.std(axis=1, keepdims=True).clip(min=_LEAST_SD)
 
 
 def _normal_scores(values: Array, quantiles: Array) -> Array:

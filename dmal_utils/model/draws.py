@@ -15,7 +15,7 @@ from dmal_utils.model.surface.gibbs import DRAWS_PER_STATE
 from dmal_utils.model.surface.terms import Columns, Terms, add_terms, joined, loadings
 from dmal_utils.questions import Array, Indices
 
-CHAINS = 8
+CHAINS, CHAINS_PER_TEAM = 8, 2
 _THINNING = 4
 
 
@@ -122,6 +122,12 @@ class Draws:
 
 
 def monte_carlo_error(values: NDArray) -> Array:
-    """The standard error of the mean of `values` (draws, quantities), from how chains differ."""
-    by_chain = values.reshape(CHAINS, -1, values.shape[1]).mean(axis=1, dtype=np.float32)
-    return by_chain.std(axis=0, ddof=1).astype(float) / np.sqrt(CHAINS)
+    """The standard error of the mean of `values` (draws, quantities).
+
+    It is the larger of two estimates. That from the teams of chains is unbiased, because they are
+    independent, but rests on few of them. That from the chains is steadier, but can be too low.
+    """
+    chains = values.reshape(CHAINS, -1, values.shape[1]).mean(axis=1, dtype=np.float32)
+    teams = chains.reshape(-1, CHAINS_PER_TEAM, values.shape[1]).mean(axis=1)
+    variances = [means.var(axis=0, ddof=1) / len(means) for means in (chains, teams)]
+    return np.sqrt(np.maximum(*variances), dtype=float)

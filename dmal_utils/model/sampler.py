@@ -14,7 +14,7 @@ from dmal_utils.model.likelihoods.likelihood import Data, Likelihood
 from dmal_utils.model.population import Population, blas
 
 TARGET_ERROR = 0.02  # of the chance that an action is best, as a root mean square over records
-_AIM = 0.85  # of that, because a run tends to stop just when its error is underestimated
+_AIM = 0.95  # of that, because a run tends to stop just when its error is underestimated
 STATES_PER_CHAIN = 64
 _FEWEST_STEPS = 85  # so that as many states remain after the warm-up
 # The cap on one chain's steps, and on those times the rows times the cost of a row, which is its
@@ -66,7 +66,6 @@ def sample(
         draws = Draws.of(states, layout.rows.knots, population.likelihood.link)
         error = _error(draws, data)
         if error <= _AIM * TARGET_ERROR or population.steps >= cap:
-            sample.last = population
             description = population.likelihood.description
             return Sample(draws, error, population.steps, description, len(data))
         bar.set_postfix_str(f"Monte Carlo error {error:.3f}", refresh=False)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import betaln
 
 from dmal_utils.model.likelihoods.likelihood import Data, Likelihood, Marginals, Noise
+from dmal_utils.model.likelihoods.variance import relative_variance
 from dmal_utils.questions import Array
 
 _TIE = 3.0  # the common variance counts as twice this many rows of each action
@@ -53,7 +54,7 @@ class Gaussian(Likelihood):
         residual = data.outcome - marginals.mean
         squares = residual**2 + marginals.variance
         squares /= (data.by_action(squares) / data.counts.clip(1) + _LEAST_VARIANCE)[data.action]
-        relative = data.variance_model.relative(squares, marginals.mean)
+        relative = relative_variance(squares, data.features, marginals.mean)
         degrees = _best_degrees(data, residual / np.sqrt(relative))
         return StudentT(data, relative, degrees) if degrees else Gaussian(data, relative)
 

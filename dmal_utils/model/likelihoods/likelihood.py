@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dmal_utils.model.likelihoods.variance import VarianceModel
+from dmal_utils.model.columns import with_sizes
 from dmal_utils.model.surface.terms import Columns
 from dmal_utils.questions import Array, Indices
 
@@ -31,8 +31,9 @@ class Data:
         return np.bincount(self.action, minlength=self.actions)
 
     @cached_property
-    def variance_model(self) -> VarianceModel:
-        return VarianceModel(self.columns)
+    def features(self) -> Columns:
+        """What residuals are tested against."""
+        return with_sizes(self.columns)
 
     def by_action(self, values: Array) -> Array:
         """The sum over each action's records."""

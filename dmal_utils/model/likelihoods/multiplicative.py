@@ -87,10 +87,10 @@ class Multiplicative(Linearised):
         return replace(self, centre=Marginals(mean, marginals.variance.clip(max=widest**2)))
 
     def fitted_to(self, marginals: Marginals) -> Likelihood:
-        """p and φ by Pearson's residuals, midway between those with and without a record's own pull.
+        """p and φ by Pearson's residuals, midway between those with and without a record's pull.
 
-        Otherwise a close fit would lower φ, and so invite a closer one. φ is then taken one standard
-        error high, because a long tail is usually undersampled.
+        Otherwise a close fit would lower φ, and so invite a closer one. φ is then taken one
+        standard error high, because a long tail is usually undersampled.
         """
         data, y = self.data, self.y
         slope, curvature = self.slope_and_curvature(marginals.mean)
@@ -118,7 +118,7 @@ class Multiplicative(Linearised):
 
 
 def _highest_power(y: Array) -> float:
-    """Tweedie's share of zeros is exp(−1/((2 − p)·φ)), so a higher p would read too much into them."""
+    """Tweedie's share of zeros is exp(−1/((2 − p)·φ)), so a higher p would misread them."""
     if y.min() < 0:
         return 0.0
     zeros = np.mean(y == 0)

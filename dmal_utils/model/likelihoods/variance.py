@@ -7,45 +7,38 @@ squares themselves, so that heavy tails do not pass for a pattern.
 import numpy as np
 from scipy.special import softmax
 
+from dmal_utils.model.columns import with_sizes
 from dmal_utils.model.surface.terms import Columns
 from dmal_utils.questions import Array
 
 _ITERATIONS = 8
 _SLOPE_SD = 0.4  # of the log variance on a standardised feature that matters
 _WIDEST = 2.5  # the log variance stays this near its mean, so that no few records take over
-_FARTHEST = 3.0  # standard deviations of a column
 _NEGLIGIBLE = 0.01
 
 
-class VarianceModel:
-    """The log variance is linear in a few of the columns, the fitted mean, and their sizes."""
+def relative_variance(squares: Array, features: Columns, fitted: Array) -> Array:
+    """Each record's variance as a multiple of the mean, by a few `features` or the `fitted` mean.
 
-    def __init__(self, columns: Columns) -> None:
-        self._features = _with_sizes(columns)
-        self._squared = self._features**2
-
-    def relative(self, squares: Array, fitted: Array) -> Array:
-        """Each record's variance, as a multiple of the mean.
-
-        Each pass supposes that one more feature matters, or as probably none, and averages over
-        which. So the result moves smoothly with the data, and is flat unless they show otherwise.
-        """
-        own, n = _with_sizes(fitted[None]), len(squares)
-        log_variance = np.zeros(n)
-        for _ in range(_ITERATIONS):
-            excess = _excess(squares, log_variance).astype(np.float32)
-            slope = np.append(self._features @ excess, own @ excess) / n
-            spread = np.append(self._squared @ excess**2, own**2 @ excess**2) / n
-            error = np.maximum(spread, max(excess.var(), 2.0)) / n  # a normal's squares have 2
-            kept = _SLOPE_SD**2 / (_SLOPE_SD**2 + error)
-            log_factor = (np.log1p(-kept) + kept * slope**2 / error) / 2
-            chance = softmax(np.append(log_factor, np.log(len(slope))))[:-1]
-            move = (chance * kept * slope).astype(np.float32)
-            if np.abs(move).max() < _NEGLIGIBLE:
-                break
-            log_variance += move[: -len(own)] @ self._features + move[-len(own) :] @ own
-        variance = np.exp(log_variance.clip(-_WIDEST, _WIDEST))
-        return variance / variance.mean()
+    Each pass supposes that one more feature matters, or as probably none, and averages over
+    which. So the result moves smoothly with the data, and is flat unless they show otherwise.
+    """
+    features, n = np.vstack([features, with_sizes(fitted[None])]), len(squares)
+    log_variance = np.zeros(n)
+    for _ in range(_ITERATIONS):
+        excess = _excess(squares, log_variance).astype(np.float32)
+        slope = features @ excess / n
+        spread = features**2 @ excess**2 / n
+        error = np.maximum(spread, _spread(excess)) / n
+        kept = _SLOPE_SD**2 / (_SLOPE_SD**2 + error)
+        log_factor = (np.log1p(-kept) + kept * slope**2 / error) / 2
+        chance = softmax(np.append(log_factor, np.log(len(slope))))[:-1]
+        move = (chance * kept * slope).astype(np.float32)
+        if np.abs(move).max() < _NEGLIGIBLE:
+            break
+        log_variance += move @ features
+    variance = np.exp(log_variance.clip(-_WIDEST, _WIDEST))
+    return variance / variance.mean()
 
 
 def log_linear(squares: Array, features: Array, mean: Array, sd: Array) -> Array:
@@ -53,7 +46,7 @@ def log_linear(squares: Array, features: Array, mean: Array, sd: Array) -> Array
     centred, slopes = features - features.mean(axis=1, keepdims=True), mean.copy()
     for _ in range(_ITERATIONS):
         excess = _excess(squares, slopes @ centred)
-        prior = max(excess.var(), 2.0) / sd**2
+        prior = _spread(excess) / sd**2
         score = centred @ excess - prior * (slopes - mean)
         slopes += np.linalg.solve(centred @ centred.T + np.diag(prior), score).clip(-0.5, 0.5)
     return slopes
@@ -64,11 +57,6 @@ def _excess(squares: Array, log_variance: Array) -> Array:
     return ratio / ratio.mean() - 1
 
 
-def _with_sizes(columns: np.ndarray) -> Columns:
-    z = _standardised(columns).clip(-_FARTHEST, _FARTHEST)
-    return _standardised(np.vstack([z, np.abs(z)])).astype(np.float32)
-
-
-def _standardised(lines: np.ndarray) -> np.ndarray:
-    centred = lines - lines.mean(axis=1, keepdims=True)
-    return centred / centred.std(axis=1, keepdims=True).clip(min=1e-3)
+def _spread(excess: Array) -> float:
+    """Their variance, but never less than under Gaussian noise."""
+    return max(float(excess.var()), 2.0)

@@ -19,7 +19,11 @@ from dmal_utils.model.surface.terms import Columns, Terms
 from dmal_utils.questions import Array
 
 DRAWS_PER_STATE = 4
-TUNE = np.array([26.0, 4, 2])
+_BIRTHS = 28.0  # fresh terms offered in one move, on average
+_SCALE_MOVES = 3
+# A step varies the terms and offers new ones once, or twice from this many rows on. More rows reveal
+# more terms, which take longer to find.
+_MANY_ROWS = 300
 
 
 @compiled()
@@ -29,7 +33,6 @@ def step(
     library: Library,
     terms: Terms,
     log_scale: Array,
-    tune: Array,
     rng: np.random.Generator,
 ) -> tuple[Terms, Array, Array, Columns]:
     """The new terms and log scales, draws of the weights (weights, draws), and f under each."""
@@ -37,13 +40,12 @@ def step(
     linear = per_action * prior.loadings.shape[1]
     backwards = int(rng.random() < 0.5)
     gram = extended(np.empty((0, 0)), rows, prior.loadings, terms)
-    moves = int(tune[2])
-    factor = _factor(gram, terms, log_scale, prior, per_action, moves * backwards, rng)
+    factor = _factor(gram, terms, log_scale, prior, per_action, _SCALE_MOVES * backwards, rng)
 
-    for move in range(int(tune[1])):
+    for move in range(2 if len(rows.response) < _MANY_ROWS else 4):
         process, births = draw_process(terms, prior, rng), (move + backwards) % 2
         if births:
-            pool, log_odds = with_births(terms, process, library, tune[0], rng)
+            pool, log_odds = with_births(terms, process, library, _BIRTHS, rng)
         else:
             pool = with_variants(terms, process, rng)
         gram = extended(gram, rows, prior.loadings, pool)
@@ -58,7 +60,7 @@ def step(
         kept = np.concatenate((np.arange(linear), linear + chosen, np.full(1, len(gram) - 1)))
         terms, gram = pool[chosen], submatrix(gram, kept, kept)
 
-    factor = _factor(gram, terms, log_scale, prior, per_action, moves * (1 - backwards), rng)
+    factor = _factor(gram, terms, log_scale, prior, per_action, _SCALE_MOVES * (1 - backwards), rng)
     weights = draw_weights(factor, DRAWS_PER_STATE, rng)
     return terms, log_scale, weights, fitted(rows, prior.loadings, terms, weights)
 

@@ -1,4 +1,4 @@
-"""The terms that have mattered to any chain so far, so that every chain tries ones like them.
+"""The terms that have mattered to some chains so far, so that those try ones like them again.
 
 From the prior, a given term of two columns is proposed once in hundreds of steps, so a chain would
 keep or lack it for about that long. From the library it is on offer in most steps. The odds of a
