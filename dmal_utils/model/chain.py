@@ -7,7 +7,7 @@ import numpy as np
 
 from dmal_utils.model.columns import IMBALANCE_COLUMNS, possible_knots
 from dmal_utils.model.likelihoods import clusters
-from dmal_utils.model.likelihoods.likelihood import Data, Likelihood
+from dmal_utils.model.likelihoods.likelihood import Data, Likelihood, Noise
 from dmal_utils.model.surface import gibbs
 from dmal_utils.model.surface.gram import Rows, fitted
 from dmal_utils.model.surface.library import Library
@@ -88,6 +88,8 @@ class Layout:
 class Chain:
     """`f` is the present draw at the records, with their clusters' intercepts if they have any."""
 
+    noise: Noise
+
     def __init__(self, layout: Layout, start: State, rng: np.random.Generator) -> None:
         self._layout, self._state, self._rng = layout, start, rng
         self._draws = fitted(layout.rows, layout.prior.loadings, start.terms, start.weights)
@@ -97,7 +99,10 @@ class Chain:
         self._cluster_sd = clusters.TYPICAL_SD
 
     def step(self, likelihood: Likelihood, library: Library, *, exact: bool) -> State:
-        """Unless it is `exact`, a step under an approximate likelihood is always accepted."""
+        """Unless it is `exact`, a step under an approximate likelihood is always accepted.
+
+        So it is with clusters, whose many intercepts would make every step fail.
+        """
         layout, rng, cluster = self._layout, self._rng, likelihood.data.cluster
         self.noise = noise = likelihood.noise(self.f, self._state.noise_variance, rng)
         shared, shrinkage = None, _NO_CLUSTERS

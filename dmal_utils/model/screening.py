@@ -17,7 +17,7 @@ _RISING, _FALLING, _MEDIAN = 0.8, 0.2, 0.5  # as ranks of a rate, and of a knot
 
 
 def hints(data: Data, prior: Prior, residual: Array, precision: Array) -> Terms:
-    """Terms like the products that best explain `residual`: of a column, or its size, and another."""
+    """Terms like the products of a column, or its size, and another that best fit `residual`."""
     features, count = data.features, len(data.columns)
     scores, variances, stop = [], [], 0
     for size in data.counts:

@@ -13,7 +13,7 @@ from dmal_utils.model.likelihoods.likelihood import Data, Likelihood, Marginals,
 from dmal_utils.model.likelihoods.variance import relative_variance
 from dmal_utils.questions import Array
 
-_TIE = 3.0  # the common variance counts as twice this many rows of each action
+TIE = 3.0  # the common variance counts as twice this many rows of each action
 _LEAST_VARIANCE = 1e-5
 _UNEVEN = 0.25  # the coefficient of variation of the records' variances that is worth a mention
 
@@ -44,9 +44,9 @@ class Gaussian(Likelihood):
         data = self.data
         squares = (data.outcome - f) ** 2 / self.relative
         weight = self._weights(squares, variance, rng)
-        common = rng.standard_gamma(data.actions * _TIE + 0.5) / ((_TIE / variance).sum() + 1)
-        rate = _TIE * common + data.by_action(weight * squares + _LEAST_VARIANCE) / 2
-        variance = rate / rng.standard_gamma(_TIE + data.counts / 2)
+        common = rng.standard_gamma(data.actions * TIE + 0.5) / ((TIE / variance).sum() + 1)
+        rate = TIE * common + data.by_action(weight * squares + _LEAST_VARIANCE) / 2
+        variance = rate / rng.standard_gamma(TIE + data.counts / 2)
         return Noise(data.outcome, weight / (variance[data.action] * self.relative), variance)
 
     def fitted_to(self, marginals: Marginals) -> Likelihood:

@@ -21,8 +21,8 @@ from dmal_utils.questions import Array
 DRAWS_PER_STATE = 4
 _BIRTHS = 28.0  # fresh terms offered in one move, on average
 _SCALE_MOVES = 3
-# A step varies the terms and offers new ones once, or twice from this many rows on. More rows reveal
-# more terms, which take longer to find.
+# A step varies the terms and offers new ones once, or twice from this many rows on. More rows
+# reveal more terms, which take longer to find.
 _MANY_ROWS = 300
 
 

@@ -70,6 +70,15 @@ def with_births(
     return pool, log_odds
 
 
+def from_process(process: TermProcess, rng: np.random.Generator) -> Terms:
+    """One draw of the process, for simulating from the prior."""
+    terms = np.zeros(rng.poisson(process.loading.sum()), TERM)
+    for term in terms:
+        _draw_term(term, process, rng)
+        _draw_size(term, process, rng)
+    return terms
+
+
 @compiled()
 def _vary(term: np.void, prior: TermProcess, rng: np.random.Generator) -> None:
     """Change one trait by a move that leaves the prior as it is, so that only the data judge it."""
