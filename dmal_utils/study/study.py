@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import pandas as pd
@@ -115,10 +116,13 @@ class Study:
         self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]
         self._seed: int = int(seed)
         self._effort: int = int(effort)
+        self._reported = {"missing": missing or None, "seed": seed, "effort": effort}
         self._progress: bool = progress
         self._leaks: list[str] = leaks(self.cohort)
-        for leak in self._leaks:
-            warnings.warn(leak, InputWarning, stacklevel=2)
+        losses = [note for note in self.cohort.notes if note.startswith("Warning:")]
+        self._suspect = [*self._leaks, *(note.removeprefix("Warning: ") for note in losses)]
+        for each in self._suspect:
+            warnings.warn(each, InputWarning, stacklevel=2)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
@@ -188,6 +192,31 @@ class Study:
         units = self.cohort.targets(targets)
         table = allocate(self.beliefs, self.log.current(), units, budget=budget)
         return self._explained(table, self.wording.direction)
+
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        targets: Source | None = None,
+        *,
+        by: str | Iterable[str] | None = None,
+        depth: int = 2,
+        tolerance: float = 0.05,
+        units: bool = False,
+    ) -> Path:
+        """Write one self-contained page, for a reader who is no statistician.
+
+        Its subgroups are those of `by`, or else of the strongest drivers. It names no unit and no
+        tiny group, unless `units` asks for each target's decision.
+        """
+        from dmal_utils.study.report.findings import Findings
+        from dmal_utils.study.report.publish import checked, publish
+
+        path, about = checked(path), self.cohort.targets(targets)
+        findings = Findings(self.beliefs, self.wording, self.log.current(), about, units).gather(
+            by=by, depth=depth, tolerance=tolerance, settings=self._reported, warnings=self._suspect
+        )
+        publish(findings, path)
+        return path
 
     def suggest(
         self,

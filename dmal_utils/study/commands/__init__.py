@@ -20,6 +20,7 @@ _PANELS = {
         results.drivers,
         results.rule,
         results.allocate,
+        results.report,
     ),
     "Ask experts": (questions.ask, questions.suggest, questions.answer, questions.experts),
 }

@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from dmal_utils.study.commands.terminal import Out, Targets, hand_over, open_answered, say, unsaid
+from dmal_utils.study.commands.terminal import (
+    Out,
+    Targets,
+    hand_over,
+    no_answers_yet,
+    open_answered,
+    say,
+    unsaid,
+)
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.flags import names
 from dmal_utils.study.settings import Settings
@@ -89,3 +97,18 @@ def allocate(
         raise InputError("Give either --share, of the targets, or --budget, a total of the costs.")
     study = open_answered(flags, out)
     hand_over(study, by_unit(study.allocate(targets, budget=given)), out)
+
+
+def report(
+    flags: Settings,
+    out: Annotated[Path, Option(help="The page.")] = Path("report.html"),
+    targets: Targets = None,
+    by: By = None,
+    depth: Depth = 2,
+    tolerance: Tolerance = 0.05,
+    units: Annotated[bool, Option("--units", help="List each target's decision too.")] = False,
+) -> None:
+    """One page with the findings, for a reader who is no statistician."""
+    study = open_answered(flags)
+    study.report(out, targets, by=names(by) or None, depth=depth, tolerance=tolerance, units=units)
+    say([*unsaid(study, study.notes), *no_answers_yet(study), f"Wrote {out}."])
