@@ -63,6 +63,10 @@ def check_study_commands(rng: np.random.Generator) -> None:
     dmal("answer study.toml sheet.xlsx")
     assert Path("answers.csv").read_text(encoding="utf-8").count(str(ANSWER)) >= QUESTIONS
     assert len(dmal("decide study.toml").splitlines()) == 1 + ROWS
+    dmal("decide study.toml --out decisions.xlsx")
+    assert len(pd.read_excel("decisions.xlsx")) == ROWS
+    dmal("report study.toml")
+    assert "The effect of treated on score" in Path("report.html").read_text(encoding="utf-8")
 
 
 def check_reproduce() -> None:

@@ -136,8 +136,9 @@ def test_a_kept_fit_gives_the_same_results_with_answers_too(make, clinic, tmp_pa
         return study.decide()
 
     first = results()
-    assert [path.parent for path in fits(tmp_path)] == [tmp_path / FOLDER]
+    assert {path.parent for path in fits(tmp_path)} == {tmp_path / FOLDER}
     monkeypatch.delattr("dmal_utils.model.posterior.sample")
+    monkeypatch.delattr("dmal_utils.study.checks.classifiers.classifiers")
     second = results()
     pd.testing.assert_frame_equal(second, first, check_exact=True)
     assert second.attrs == first.attrs

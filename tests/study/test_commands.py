@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import openpyxl
 import pandas as pd
@@ -12,13 +15,18 @@ FLAGS = (
 )
 
 
+@pytest.fixture(scope="module")
+def kept_fits(tmp_path_factory):
+    return tmp_path_factory.mktemp("fits")
+
+
 @pytest.fixture
-def dmal(clinic, tmp_path, monkeypatch):
+def dmal(clinic, tmp_path, monkeypatch, kept_fits):
     monkeypatch.chdir(tmp_path)
     clinic.to_csv("r.csv", index=False)
 
     def run(command, rest=""):
-        flags = "" if command == "columns" else FLAGS
+        flags = "" if command == "columns" else f"{FLAGS} --cache {kept_fits}"
         arguments = f"{command} r.csv {flags} {rest}".split()
         return CliRunner().invoke(app, arguments, catch_exceptions=False)
 
@@ -43,6 +51,72 @@ def test_decide_prints_what_python_gives(dmal, fitted):
     assert printed.action.to_dict() == expected.action.to_dict()
     assert printed.effect.astype(float).to_numpy() == pytest.approx(expected.effect, rel=1e-3)
     assert "no unmeasured confounding" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "rest", "asked"),
+    [
+        ("effects", "", {}),
+        ("summary", "--by ward,age", {"by": ["ward", "age"]}),
+        ("drivers", "", {}),
+        ("allocate", "--share 0.2", {"budget": {"share": 0.2}}),
+        ("allocate", "--budget 1", {"budget": {"cost": 1}}),
+    ],
+)
+def test_each_table_is_what_python_gives(command, rest, asked, dmal, fitted):
+    result = dmal(command, f"--id id --action-cost drug=0.25 --margin 0.1 {rest}")
+    table = getattr(fitted(action_cost={"drug": 0.25}, margin=0.1), command)(**asked)
+    expected = table.reset_index(drop=table.index.name is None)
+    printed = read(io.StringIO(result.stdout))
+    assert list(printed) == list(expected)
+    for name, column in expected.items():
+        if column.dtype.kind == "f":
+            numbers = pd.to_numeric(printed[name]).tolist()
+            assert numbers == pytest.approx(column.tolist(), rel=1e-3, nan_ok=True)
+        else:
+            assert printed[name].tolist() == list(map(str, column))
+    assert table.attrs["notes"][0] in result.stderr
+
+
+def test_the_rule_is_printed_and_applied(dmal, fitted):
+    rule = fitted().rule(1)
+    assert dmal("rule", "--id id --depth 1 --out a.csv").stdout == f"{rule}\n"
+    assert pd.read_csv("a.csv", keep_default_na=False).action.tolist() == rule.assign().tolist()
+
+
+def test_saved_decisions_are_the_printed_ones_and_text_stays_text(dmal, clinic, tmp_path):
+    clinic.assign(id=["=Zoë", "#N/A x", *clinic.id[2:]]).to_csv("r.csv", index=False)
+    printed = dmal("decide", "--id id").stdout
+    assert dmal("decide", "--id id --out d.csv").stdout == ""
+    assert (tmp_path / "d.csv").read_bytes() == printed.encode("utf-8-sig") and "'=Zoë" in printed
+    dmal("decide", "--id id --out d.xlsx")
+    book = openpyxl.load_workbook("d.xlsx")
+    ids, _, effects, *_ = book["Results"].iter_cols(min_row=2)
+    assert [cell.value for cell in ids] == ["=Zoë", "#N/A x", *clinic.id[2:]]
+    assert {cell.data_type for cell in ids} == {"s"}
+    assert [cell.value for cell in effects] == pd.read_csv("d.csv").effect.tolist()
+    assert book["Notes"]["A1"].value.startswith("60 decisions")
+
+
+def test_the_fit_is_kept_beside_the_records_unless_that_is_turned_off(dmal, tmp_path):
+    for flag, kept in [("--no-cache", set()), ("", {".dmal-cache"})]:
+        CliRunner().invoke(app, f"decide r.csv {FLAGS} {flag}".split(), catch_exceptions=False)
+        assert {path.name for path in tmp_path.iterdir()} == {"r.csv", *kept}
+
+
+def test_a_second_command_loads_no_learner_and_writes_utf_8_anywhere(dmal, clinic, kept_fits):
+    clinic.assign(id="患者" + clinic.id).to_csv("r.csv", index=False)
+    first = dmal("decide", "--id id").stdout
+    python = [sys.executable, "-X", "importtime", "-c", "from dmal_utils.cli import app; app()"]
+    second = subprocess.run(
+        [*python, *f"decide r.csv {FLAGS} --id id --cache {kept_fits}".split()],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert second.stdout == first and "患者" in first
+    loaded = {line.rpartition("|")[2].strip() for line in second.stderr.splitlines()}
+    assert loaded & {"pandas", "sklearn", "scipy.stats", "matplotlib", "openpyxl"} == {"pandas"}
 
 
 def test_the_criterion_chooses_the_questions(dmal, fitted):
@@ -127,6 +201,19 @@ def test_a_users_text_is_no_formula(dmal, clinic):
         ("decide", "--missing agee=0", "no column 'agee'"),
         ("decide", "--targets no.csv", "Cannot read no.csv"),
         ("decide", "--id id --answers no.csv", "no answers file"),
+        ("decide", "--out r.csv", "r.csv exists"),
+        ("decide", "--out d.txt", "end in .csv or .xlsx"),
+        ("decide", "--action-cost drug", "drug=0.5"),
+        ("decide", "--action-cost drug=1 --action-cost drug=2", "once per action"),
+        ("decide", "--action-cost drug=price", "'price' for a column"),
+        ("decide", "--margin -1", "0 or more"),
+        ("decide", "--cluster clinic", "no column 'clinic'"),
+        ("summary", "--by y", "cannot be the outcome"),
+        ("rule", "--targets r.csv", "give --out"),
+        ("allocate", "", "either --share"),
+        ("allocate", "--budget 5", "needs `action_cost`"),
+        ("report", "--out r.csv", "end in .html"),
+        ("suggest", "--id id --answers a.csv --out a.csv", "where the answers will be kept"),
         ("suggest", "", "needs --id"),
         ("suggest", "--id id --out no/s.csv", "no folder"),
         ("suggest", "--id id --costs ward", "is not a number"),

@@ -1,5 +1,7 @@
 """What the commands share: opening the study, and speaking to the terminal."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -23,10 +25,15 @@ if TYPE_CHECKING:
 Targets = Annotated[Path | None, Option(help="The units to decide for.", show_default="records")]
 Out = Annotated[Path | None, Option(help="A new .csv or .xlsx file.", show_default="print it")]
 
+_OBJECTS_BETWEEN_SWEEPS = 200_000
+
 
 @contextmanager
 def in_terminal() -> Iterator[None]:
     """Output is UTF-8 whatever the platform's habit, and a refusal is one message."""
+    # Imports make many objects and little garbage. Sweeping them took a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_SWEEPS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

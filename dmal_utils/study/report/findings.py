@@ -166,7 +166,7 @@ class Findings:
                 {"over": row.over, "gain": self._interval(row.gain, row.low, row.high)}
                 for row in found.gains.itertuples()
             ],
-            "notes": found.notes[1:],
+            "caveats": found.notes[2:],  # after the verdict and the method
         }
 
     def _overlap(self) -> list[Values]:
