@@ -110,7 +110,7 @@ class Study:
             encoding=encoding,
         )
         self.wording: Wording = Wording(self.cohort, labels, shown)
-        self._utility = Utility(self.wording, action_cost, margin)
+        self._utility: Utility = Utility(self.wording, action_cost, margin)
         self._cache = cache_for(cache, records)
         self.log: AnswerLog = AnswerLog(self.wording, answers, corrected)
         self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]

@@ -37,7 +37,8 @@ def test_only_the_form_answers_and_the_decisions_file_follows_it(run, clinic):
     first = run()
     assert first["study"].answers.empty
     written = {path for path in Path().rglob("*") if path.is_file()} - {Path("mine.csv")}
-    assert written == {Path("output/your_data/.gitignore"), first["path"]}
+    report = first["path"].with_suffix(".html")
+    assert written == {Path("output/your_data/.gitignore"), first["path"], report}
 
     first["form"].box.text.value = "1"
     first["form"].send.click()
