@@ -33,7 +33,7 @@ def test_averages_are_the_means_of_decide_and_count_the_answers(fitted, clinic):
 
 
 def test_both_estimates_find_each_action_s_effect_in_each_group(lines):
-    table = people({"drug": by_age, "diet": lambda t: 1 - t.sick}, n=900)
+    table = people({"drug": by_age, "walk": lambda t: 1 - t.sick}, n=900)
     found = study_of(table).summary(by="ward")
     assert list(found.columns[:6]) == ["group", "action", "n", "effect", "low", "high"]
     assert found.group.unique().tolist() == [
@@ -47,6 +47,7 @@ def test_both_estimates_find_each_action_s_effect_in_each_group(lines):
         assert row.n == members.sum()
         assert near(row, truth) and near(row, truth, "dr_")
     assert set(found.strongest) == {"sick"}
+    assert '"walk"' in found.attrs["notes"][0] and '"drug"' in found.attrs["notes"][1]
 
 
 def test_the_second_opinion_speaks_up_when_the_model_is_wrong(lines):

@@ -49,14 +49,14 @@ def summary(
     *,
     by: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
-    """A row for each group and each action but the control. The first note is the finding."""
+    """A row for each group and each action but the control. The notes start with the findings."""
     by = as_list(by)
     lines = _lines(beliefs, answers, targets, groups_of(beliefs, wording, targets, by))
     table = pd.DataFrame([_row(wording, line) for line in lines])
     if not beliefs.utility.has_costs:
         del table["cost"]
     table.attrs["notes"] = [
-        *(_finding(wording, lines, action) for action in range(1, len(wording.actions))),
+        *(_finding(wording, lines, action) for action in _best_first(lines, beliefs.utility.sign)),
         *_warnings(wording, lines, answers),
         *_not_modelled(wording, by),
         _MEANING,
@@ -112,6 +112,13 @@ def _row(wording: Wording, line: _Line) -> dict[str, Any]:
     }
 
 
+def _best_first(lines: list[_Line], sign: int) -> list[int]:
+    """The actions, by their gain over all targets net of cost."""
+    overall = [line for line in lines if line.group is lines[0].group]
+    ranked = sorted(overall, key=lambda line: line.cost - sign * line.effect.middle)
+    return [line.action for line in ranked]
+
+
 def _finding(wording: Wording, lines: list[_Line], action: int) -> str:
     """The average over all targets, or the first one after it that the records can support."""
     own = [line for line in lines if line.action == action]
@@ -124,7 +131,7 @@ def _finding(wording: Wording, lines: list[_Line], action: int) -> str:
     )
     net = ", net of cost" * bool(line.cost)
     if line.status == "doubtful":
-        words += f" That leaves open which is better{net}."
+        words += f" That leaves open which of the two is better{net}."
     elif np.isfinite(line.hidden.needed):
         words += f" To overturn that{net}, {_sensitivity(wording, line.hidden)}"
     if own[0].status == "unsupported":
