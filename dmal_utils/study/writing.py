@@ -38,24 +38,6 @@ def to_csv(table: pd.DataFrame) -> str:
     return csv_text([table.columns, *table.astype(object).to_numpy().tolist()])
 
 
-def decisions_csv(decisions: pd.DataFrame) -> str:
-    """Four digits, more than the Monte Carlo error leaves. A unit is called as in the form."""
-    numbers = decisions.filter(regex="effect|type_s").map("{:.4g}".format)
-    table = decisions.assign(**numbers.to_dict("list"))
-    if table.index.names == [None]:
-        table = table.rename_axis("unit")
-    return to_csv(table.reset_index(allow_duplicates=True))
-
-
-def experts_csv(experts: pd.DataFrame) -> str:
-    def cell(value: object) -> object:
-        if isinstance(value, list):
-            return ", ".join(map(text, value))
-        return float(f"{value:.4g}") if isinstance(value, float) else value
-
-    return to_csv(experts.map(cell).reset_index())
-
-
 def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists, and may hold answers. Choose another name.")

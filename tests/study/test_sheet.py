@@ -10,7 +10,7 @@ from dmal_utils.study import InputError
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.answers.sheet import Sheet, add_sheet
-from dmal_utils.study.writing import decisions_csv
+from dmal_utils.study.export import as_csv, by_unit
 
 LABELS = {
     "y": {"name": "Gain", "unit": "kg"},
@@ -133,5 +133,5 @@ def test_a_far_value_is_added_and_named(log):
 
 def test_without_ids_the_decisions_file_names_units_as_the_form_does(make, clinic):
     cohort = make(clinic.iloc[5:], id=None).cohort
-    written = decisions_csv(pd.DataFrame({"effect": 0.5}, index=cohort.units))
+    written = as_csv(by_unit(pd.DataFrame({"effect": 0.5}, index=cohort.units)))
     assert pd.read_csv(io.StringIO(written), dtype=str).unit.tolist() == cohort.unit_texts
