@@ -34,7 +34,7 @@ def scene(value, side):
     change = np.array([EYE[1] - EYE[0], EYE[2] - EYE[1], EYE[0] - EYE[2], EYE[2] - EYE[1]])
     answers = Answers(
         rng.normal(size=(UNITS, 5)).astype(np.float32),
-        *(start, change, TAKEN, rng.normal(size=UNITS), np.array(["a", "a", "b", "a"])),
+        *(start, change, TAKEN, *rng.normal(size=(2, UNITS)), np.array(["a", "a", "b", "a"])),
         *(np.array(value), np.array(side), np.array([0, 0.04, 0, 0]), np.log([0.1, 0.1, 0.1, 0.5])),
         np.zeros(UNITS),
     )
@@ -50,12 +50,14 @@ def perception(answers, panel, own):
     errors = np.diag(mine[:, NOISE] ** 2 + answers.variance)
     for trait, basis in ((LEAN, answers.lean_basis()), (PATTERN, answers.pattern_basis())):
         errors += (panel[trait] ** 2 + same * mine[:, [trait]] ** 2) * (basis @ basis.T)
-    return weights, anchoring * answers.outcome, errors, mine[:, SLIP]
+    recall = mine[:, traits.RECALL]
+    constant = (1 - recall) * anchoring * answers.outcome + recall * answers.recalled
+    return (1 - recall)[:, None] * weights, constant, errors, mine[:, SLIP]
 
 
 def settings(prior):
     for levels in product(*map(np.flatnonzero, prior)):
-        yield VALUES[range(6), levels], prior[range(6), levels].prod()
+        yield VALUES[range(len(VALUES)), levels], prior[range(len(VALUES)), levels].prod()
 
 
 def exact(answers, f, target):

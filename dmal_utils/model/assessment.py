@@ -7,10 +7,10 @@ import numpy as np
 from dmal_utils.inference.blocks import blocks
 from dmal_utils.inference.weights import p_positive
 from dmal_utils.model.experts.answers import Answers
-from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, SIGNAL
+from dmal_utils.model.experts.traits import AT_FACE_VALUE, NOISE, share_seen
 from dmal_utils.model.experts.update import Update, Values
 from dmal_utils.model.posterior import SampledPosterior
-from dmal_utils.model.ranking import Mask, Ranking, leads, rank
+from dmal_utils.model.ranking import Mask, Ranking, leads
 from dmal_utils.questions import Array, Questions
 
 _UNITS = 100  # for each question of the form "this action instead of that one"
@@ -37,7 +37,7 @@ def assess(posterior: SampledPosterior, expert: str) -> Assessment:
         treated = _errors(posterior, expert, asked=action, taken=0, rng=rng)
         squares.append((np.hstack([control, treated]) ** 2).mean(axis=1))
         leans.append((treated.mean(axis=1) - control.mean(axis=1)) / 2)
-    signal = posterior.experts.traits(expert)[:, SIGNAL]
+    signal = share_seen(posterior.experts.traits(expert))
     return Assessment(np.sqrt(np.mean(squares, axis=0)), np.transpose(leans), signal)
 
 
@@ -65,13 +65,9 @@ def settled(
     `lacking` (targets, actions) one of the two. Nothing can rest on an expert who more probably
     than not fails to see the effect.
     """
-    if not isinstance(ranking, Ranking):  # as notebook 09 still calls it
-        if not len(ranking):
-            return np.zeros(0, bool)
-        ranking, lacking = rank(posterior, ranking), np.ones((len(ranking), 2), bool)
     names = posterior.answers.expert
     sees = [
-        name for name in set(names) if np.mean(posterior.experts.traits(name)[:, SIGNAL] > 0) > 0.5
+        name for name in set(names) if np.mean(share_seen(posterior.experts.traits(name)) > 0) > 0.5
     ]
     heeded, clear = np.isin(names, sees), ranking.within(tolerance)
     if not (in_gap[heeded].any() and clear.any()):

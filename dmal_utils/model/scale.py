@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from dmal_utils.copies import counted_once
 from dmal_utils.model.columns import Encoder
@@ -15,6 +15,7 @@ from dmal_utils.model.likelihoods.likelihood import Data
 from dmal_utils.questions import Array, Indices, Questions, Records
 
 MOST_ACTIONS = 10
+_RECALLED = 5  # records that an expert is taken to have in mind
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +96,24 @@ class Scale:
         if questions.kind != "comparison" and not self.binary:
             given = self._standardised(given)
         rate = float(self.records.outcome.mean()) if self.binary else None
-        return Answers.of(self.subjects(questions), questions, given, rate=rate)
+        subjects = self.subjects(questions)
+        return Answers.of(subjects, self._recalled(subjects), questions, given, rate=rate)
+
+    def _recalled(self, subjects: Subjects) -> Array:
+        """The answers that the most similar records under each action suggest."""
+        data, contrast = self.data, subjects.start + subjects.change
+        plain = np.isfinite(self.encoder.features.sd).sum()
+        recalled = np.zeros(len(contrast))
+        for action in np.flatnonzero(contrast.any(axis=0) & (data.counts > 0)):
+            got = np.flatnonzero(data.action == action)
+            similar, count = data.columns[:plain, got], min(_RECALLED, len(got))
+            lengths = (similar**2).sum(axis=0)
+            for row in np.flatnonzero(contrast[:, action]):
+                distance = lengths - 2 * subjects.columns[row, :plain] @ similar
+                total = data.outcome[got[np.argpartition(distance, count - 1)[:count]]].sum()
+                mean = ndtri(0.5 + total / 2 / (count + 1)) if self.binary else total / count
+                recalled[row] += contrast[row, action] * mean
+        return recalled
 
     def _standardised(self, outcome: Array) -> Array:
         return (outcome.astype(float) - self.centre) / self.unit

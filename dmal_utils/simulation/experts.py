@@ -142,5 +142,5 @@ def blind_spot(scene: Scene, rng: Generator) -> Array:
 
 
 # The default model can express the first group's errors, and its prior was tuned on them.
-IN_THE_MODEL = [good, noisy, optimist, enthusiast, sceptic, mistaken, anchored, school]
-OUTSIDE_THE_MODEL = [guesser, naive, anecdotal, half_wrong, all_or_nothing, blind_spot]
+IN_THE_MODEL = [good, noisy, optimist, enthusiast, sceptic, mistaken, anchored, school, anecdotal]
+OUTSIDE_THE_MODEL = [guesser, naive, half_wrong, all_or_nothing, blind_spot]

@@ -69,9 +69,11 @@ class Answers(Subjects):
     """The perceived value is `value`, or only known to lie on one `side` of it (±1, else 0).
 
     `variance` is what an answer has on top of its expert's noise. `log_slip` is its log-likelihood
-    if it is a slip. `emphasis` is added to the value once the answer has been judged.
+    if it is a slip. `emphasis` is added to the value once the answer has been judged. `recalled`
+    is what the most similar records would give as the answer.
     """
 
+    recalled: Array
     expert: NDArray[np.str_]
     value: Array
     side: Array
@@ -81,7 +83,13 @@ class Answers(Subjects):
 
     @classmethod
     def of(
-        cls, subjects: Subjects, questions: Questions, given: Array, *, rate: float | None
+        cls,
+        subjects: Subjects,
+        recalled: Array,
+        questions: Questions,
+        given: Array,
+        *,
+        rate: float | None,
     ) -> Self:
         """`given` is one number for each question, or two: the ends of a range.
 
@@ -101,7 +109,7 @@ class Answers(Subjects):
             reading = np.where(yes_or_no, tossed, _probabilities(low, high, rate))
         else:
             reading = _outcomes(low.clip(-_WILDEST, _WILDEST), high.clip(-_WILDEST, _WILDEST))
-        parts = [*vars(subjects).values(), np.full(len(low), questions.expert), *reading]
+        parts = [*vars(subjects).values(), recalled, np.full(len(low), questions.expert), *reading]
         return cls(*parts)
 
     def __len__(self) -> int:

@@ -18,7 +18,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dmal_utils.compiled import compiled
-from dmal_utils.model.experts.traits import ANCHORING, LEAN, NOISE, PATTERN, SIGNAL, SLIP, VALUES
+from dmal_utils.model.experts.traits import (
+    ANCHORING,
+    LEAN,
+    NOISE,
+    PATTERN,
+    RECALL,
+    SIGNAL,
+    SLIP,
+    VALUES,
+)
 from dmal_utils.questions import Array, Indices
 
 PANEL = 0  # its row among the sources; the experts follow
@@ -41,6 +50,7 @@ class Evidence(NamedTuple):
     source: Indices
     can_anchor: Array
     outcome: Array
+    recalled: Array
     value: Array
     side: Array
     variance: Array
@@ -106,10 +116,11 @@ def _perception(evidence: Evidence, levels: Indices) -> tuple[Array, np.ndarray]
     shared_pattern = VALUES[PATTERN, levels[PANEL, PATTERN]] ** 2
     for i in range(n):
         own = levels[evidence.source[i]]
-        anchoring = VALUES[ANCHORING, own[ANCHORING]] * evidence.can_anchor[i]
-        on_start[i], on_change[i] = 1 - anchoring, VALUES[SIGNAL, own[SIGNAL]]
+        judged = 1 - VALUES[RECALL, own[RECALL]]
+        anchoring = judged * VALUES[ANCHORING, own[ANCHORING]] * evidence.can_anchor[i]
+        on_start[i], on_change[i] = judged - anchoring, judged * VALUES[SIGNAL, own[SIGNAL]]
         mean[i] = on_start[i] * evidence.mean[i] + on_change[i] * evidence.mean[n + i]
-        mean[i] += anchoring * evidence.outcome[i]
+        mean[i] += anchoring * evidence.outcome[i] + (1 - judged) * evidence.recalled[i]
         own_lean, own_pattern = VALUES[LEAN, own[LEAN]] ** 2, VALUES[PATTERN, own[PATTERN]] ** 2
         for j in range(i + 1):
             same = evidence.source[i] == evidence.source[j]

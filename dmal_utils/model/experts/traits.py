@@ -8,7 +8,7 @@ import numpy as np
 
 from dmal_utils.questions import Array
 
-SIGNAL, ANCHORING, LEAN, PATTERN, NOISE, SLIP = range(6)  # ρ, κ, sd(b), sd(d), and the rest
+SIGNAL, ANCHORING, LEAN, PATTERN, NOISE, SLIP, RECALL = range(7)  # ρ, κ, sd(b), sd(d), …, λ
 
 VALUES = np.array(
     [
@@ -18,6 +18,7 @@ VALUES = np.array(
         [0.00, 0.05, 0.15, 0.40, 1.00],
         [0.03, 0.08, 0.20, 0.50, 1.30],
         [0.01, 0.03, 0.10, 0.30, 0.95],
+        [0.00, 0.25, 0.50, 0.75, 1.00],
     ]
 )
 
@@ -30,15 +31,20 @@ PERSON = np.array(
         [0.00, 0.65, 0.14, 0.18, 0.03],
         [0.30, 0.30, 0.20, 0.15, 0.05],
         [0.70, 0.20, 0.07, 0.01, 0.02],
+        [0.92, 0.00, 0.02, 0.00, 0.06],
     ]
 )
 _NONE = [1.0, 0, 0, 0, 0]
-PANEL = np.array(
-    [_NONE, _NONE, [0.70, 0.00, 0.10, 0.17, 0.03], [0.75, 0.00, 0.10, 0.13, 0.02], _NONE, _NONE]
-)
-AT_FACE_VALUE = np.array([_NONE, *PERSON[1:]])  # a person who does see the effect
+_SHARED_LEAN, _SHARED_PATTERN = [0.70, 0.00, 0.10, 0.17, 0.03], [0.75, 0.00, 0.10, 0.13, 0.02]
+PANEL = np.array([_NONE, _NONE, _SHARED_LEAN, _SHARED_PATTERN, _NONE, _NONE, _NONE])
+AT_FACE_VALUE = np.array([_NONE, *PERSON[1:RECALL], _NONE])  # a person who does see the effect
 # A measurement or a simulator: the truth and some noise, though a value can still be mistyped.
-TRUSTED = np.array([_NONE, _NONE, _NONE, _NONE, [0.5, 0.3, 0.11, 0.06, 0.03], [0.9, 0.1, 0, 0, 0]])
+TRUSTED = np.array([*4 * [_NONE], [0.5, 0.3, 0.11, 0.06, 0.03], [0.9, 0.1, 0, 0, 0], _NONE])
+
+
+def share_seen(traits: Array) -> Array:
+    """Of the true effect, for each row of `traits`."""
+    return traits[:, SIGNAL] * (1 - traits[:, RECALL])
 
 
 def from_prior(prior: Array, draws: int, rng: np.random.Generator) -> Array:

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 
 from dmal_utils.model.experts import sampler, traits
 from dmal_utils.model.experts.answers import Answers, Subjects
-from dmal_utils.model.experts.traits import ANCHORING, LEAN, NOISE, PATTERN, SIGNAL, SLIP
+from dmal_utils.model.experts.traits import ANCHORING, LEAN, NOISE, PATTERN, RECALL, SIGNAL, SLIP
 from dmal_utils.questions import Array
 
 Values = NDArray[np.float32]  # (S, quantities)
@@ -103,8 +103,9 @@ class Update:
     def perceived(self, expert: str, subjects: Subjects, start: Values, change: Values) -> Values:
         """Draws of the expert's answers, without noise. `start` and `change` are not yet moved."""
         start, change = self.moved(start), self.moved(change)
-        own = self.traits(expert).astype(np.float32)[:, :, None]
-        seen = _seen(subjects, start, change, own[:, SIGNAL], own[:, ANCHORING])
+        own = self.traits(expert).astype(np.float32).T[:, :, None]
+        # What is recalled tells nothing new, so for a look ahead any likely value will do.
+        seen = _seen(subjects, start, change, start.mean(axis=0) + change.mean(axis=0), own)
         if expert not in self._trusted:
             seen += self._errors(expert, subjects)
         return seen
@@ -134,6 +135,7 @@ class Update:
             self._source,
             answers.can_anchor,
             answers.outcome,
+            answers.recalled,
             answers.value,
             answers.side,
             answers.variance,
@@ -154,7 +156,7 @@ class Update:
         A slip's perceived value was drawn given all the others, so it adds no information.
         """
         answers, own = self._sorted, self._traits_by_answer
-        imagined = _seen(answers, self._start, self._change, own[SIGNAL], own[ANCHORING])
+        imagined = _seen(answers, self._start, self._change, answers.recalled, own)
         for source in range(self._traits.shape[1]):
             sizes = self._sizes(self._traits[self._state, source])
             rows = self._rows_of(source)
@@ -180,6 +182,7 @@ class Update:
             whole, rows = precision[state], aside[state]
             whole -= whole[:, rows] @ np.linalg.solve(whole[np.ix_(rows, rows)], whole[rows])
         own, pull = self._traits_by_answer, _by_state(self._gap, precision)
+        pull *= 1 - own[RECALL]
         on_start = 1 - own[ANCHORING] * self._sorted.can_anchor
         return np.hstack([on_start * pull, own[SIGNAL] * pull], dtype=np.float32)
 
@@ -214,15 +217,18 @@ class Update:
 
 
 def _seen(
-    subjects: Subjects, start: Values, change: Values, signal: np.ndarray, anchoring: np.ndarray
+    subjects: Subjects, start: Values, change: Values, recalled: np.ndarray, own: np.ndarray
 ) -> Values:
-    """(1 − κ)·start + κ·outcome + ρ·change."""
+    """(1 − λ)·((1 − κ)·start + κ·outcome + ρ·change) + λ·recalled, by one's `own` traits."""
     seen = subjects.outcome.astype(np.float32) - start
     # In place, because these arrays are large.
     seen *= subjects.can_anchor.astype(np.float32)
-    seen *= anchoring
+    seen *= own[ANCHORING]
     seen += start
-    seen += signal * change
+    seen += own[SIGNAL] * change
+    seen -= recalled
+    seen *= 1 - own[RECALL]
+    seen += recalled
     return seen
 
 

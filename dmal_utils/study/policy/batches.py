@@ -10,7 +10,7 @@ from dmal_utils.inference.batch import Batch
 from dmal_utils.inference.blocks import blocks
 from dmal_utils.loop import best, scores
 from dmal_utils.model import SampledPosterior
-from dmal_utils.model.ranking import Ranking, rank
+from dmal_utils.model.ranking import Ranking
 from dmal_utils.questions import Array, Indices, Questions
 from dmal_utils.study.policy.focus import Focus
 
@@ -33,14 +33,12 @@ def picks(
     posterior: SampledPosterior,
     candidates: Questions,
     ranking: Ranking,
-    *type_s: Array,
+    *,
     criterion: Criterion,
     costs: Array,
     rng: np.random.Generator,
 ) -> Iterator[Pick]:
     """Questions in order of what each adds to the score of those before it, per unit of cost."""
-    if type_s:  # as notebook 09 still calls it
-        ranking = rank(posterior, ranking)
     kept, focus = np.arange(len(candidates)), Focus.on(posterior, ranking, MOST_CONTESTS)
     if len(kept) > SHORTLIST:
         few = Focus.on(posterior.rough, ranking, _SHORTLIST_CONTESTS)
