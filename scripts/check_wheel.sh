@@ -21,7 +21,9 @@ awk 'BEGIN {
     print "age,treated,score"
     for (i = 0; i < 60; i++) print 20 + i "," i % 2 "," 3 * (i % 2) + sin(i)
 }' >records.csv
-"$scratch/venv/bin/dmal" decide records.csv \
-    --treatment treated --outcome score --better higher --covariates age >decisions.csv
+study=(records.csv --treatment treated --outcome score --better higher --covariates age)
+"$scratch/venv/bin/dmal" decide "${study[@]}" >decisions.csv
 test "$(wc -l <decisions.csv)" -eq 61
+"$scratch/venv/bin/dmal" report "${study[@]}"
+grep -q "appears to do better" report.html
 echo "The wheel works."

@@ -14,14 +14,14 @@ from dmal_utils.questions import Kind
 from dmal_utils.study.answers import sheet
 from dmal_utils.study.answers.given import far_outside, read_answer, read_comparison
 from dmal_utils.study.answers.log import AnswerLog
-from dmal_utils.study.cache import Cache, cache_for
+from dmal_utils.study.cache import Cache, FitCache, cache_for
 from dmal_utils.study.checks.leaks import leaks
 from dmal_utils.study.errors import InputError, InputWarning, count
 from dmal_utils.study.glossary import Labels
 from dmal_utils.study.policy.candidates import Costs
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.files import Source
-from dmal_utils.study.settings import check_filled_in, read_settings, with_cache
+from dmal_utils.study.settings import Settings, check_filled_in, read_settings, with_cache
 from dmal_utils.study.utility import ActionCost, Utility
 from dmal_utils.study.views.answers import answers_table
 from dmal_utils.study.views.display import bullets, is_watched, noted
@@ -111,16 +111,16 @@ class Study:
         )
         self.wording: Wording = Wording(self.cohort, labels, shown)
         self._utility: Utility = Utility(self.wording, action_cost, margin)
-        self._cache = cache_for(cache, records)
+        self._cache: FitCache | None = cache_for(cache, records)
         self.log: AnswerLog = AnswerLog(self.wording, answers, corrected)
         self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]
         self._seed: int = int(seed)
         self._effort: int = int(effort)
-        self._reported = {"missing": missing or None, "seed": seed, "effort": effort}
+        self._reported: Settings = {"missing": missing or None, "seed": seed, "effort": effort}
         self._progress: bool = progress
         self._leaks: list[str] = leaks(self.cohort)
         losses = [note for note in self.cohort.notes if note.startswith("Warning:")]
-        self._suspect = [*self._leaks, *(note.removeprefix("Warning: ") for note in losses)]
+        self._suspect: list[str] = [*self._leaks, *(note.removeprefix("Warning: ") for note in losses)]
         for each in self._suspect:
             warnings.warn(each, InputWarning, stacklevel=2)
 
