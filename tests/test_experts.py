@@ -79,10 +79,12 @@ def test_answers_that_agree_do_not_turn_a_shared_bias_into_confidence(names, pos
     after, sd = posterior, posterior.records.outcome.std()
     for name in names:
         questions, truth = asked(posterior, 20, name)
-        after = after.update(questions, truth + (2 * questions.action - 1) * sd / 2)
-    effects = [each.effect(TARGETS) for each in (posterior, after)]
+        biased = truth + (2 * questions.action - 1) * sd / 2
+        after = after.update(questions, biased)
+    credulous = posterior.update(replace(questions, expert="lab"), biased)
+    effects = [each.effect(TARGETS) for each in (after, credulous)]
     covered = [np.mean(abs(each.mean - TARGETS[:, 1] - 0.3) < 2 * each.sd) for each in effects]
-    assert covered[1] > covered[0] - 0.08
+    assert covered[0] > 0.8 and covered[1] < 0.5
     low, high = np.quantile(assess(after, "ann").lean, [0.05, 0.99])
     assert 0 < low < sd / 2 < high
 

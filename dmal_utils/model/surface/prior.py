@@ -19,10 +19,10 @@ from dmal_utils.compiled import compiled
 from dmal_utils.model.surface.terms import COLUMNS_READ, Terms, loadings
 from dmal_utils.questions import Array
 
-# By kind of loading: all actions alike, one against the rest, and one alone. With two actions.
-EXPECTED_TERMS = np.array([8.0, 3.0, 1.0])
-TERM_COUNT_SHAPE = np.array([2.0, 1.0, 0.5])
-TYPICAL_SLOPES = np.array([0.3, 0.12, 0.06])
+# By kind of loading: all actions alike, against the control, a further contrast, and one alone.
+EXPECTED_TERMS = np.array([8.0, 3.0, 1.0, 1.0])
+TERM_COUNT_SHAPE = np.array([2.0, 1.0, 0.5, 0.5])
+TYPICAL_SLOPES = np.array([0.3, 0.12, 0.085, 0.06])
 
 # In the order of the forms and shapes in terms.py.
 FORM_COUNTS = np.array([5.0, 2.5, 1.0, 0.4, 0.8, 0.8])
@@ -55,18 +55,15 @@ class Prior(NamedTuple):
 
 def prior_for(actions: int, columns: int) -> Prior:
     table = loadings(actions)
-    contrasts = len(table) - 1 - actions
-    kind = np.repeat([0, 1, 2], [1, contrasts, actions])
-    # Two actions differ by two of the contrasts, once each has its own, so each counts for half.
-    share = np.array([1, 0.5 if contrasts > 1 else 1, 1])
+    kind = np.repeat(range(4), [1, 1, len(table) - 2 - actions, actions])
     in_effect = np.append(kind > 0, False)
     spreads = np.append(np.full(len(kind), SLOPE_SPREAD), MEAN_EFFECT_SPREAD)
     scale_covariance = SHARED_SPREAD**2 * np.outer(in_effect, in_effect)
     np.fill_diagonal(scale_covariance, spreads**2)
     return Prior(
         table,
-        (EXPECTED_TERMS * share)[kind],
-        (TERM_COUNT_SHAPE * share)[kind],
+        EXPECTED_TERMS[kind],
+        TERM_COUNT_SHAPE[kind],
         columns,
         FORM_COUNTS,
         SHAPE_COUNTS,
@@ -75,7 +72,7 @@ def prior_for(actions: int, columns: int) -> Prior:
         np.ascontiguousarray(
             np.linalg.inv(TYPICAL_SPREAD**2 + np.diag([0, EFFECT_SIZE_SPREAD**2]))
         ),
-        np.log(np.append((TYPICAL_SLOPES * np.sqrt(share))[kind], TYPICAL_MEAN_EFFECT)),
+        np.log(np.append(TYPICAL_SLOPES[kind], TYPICAL_MEAN_EFFECT)),
         np.ascontiguousarray(np.linalg.inv(scale_covariance)),
     )
 

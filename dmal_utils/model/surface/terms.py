@@ -49,11 +49,12 @@ _PEAK = np.float32(1.5)  # a bump's height, and a wave's from trough to crest
 def loadings(actions: int) -> Array:
     """What a term may add to each action: (loadings, actions).
 
-    It adds to all alike, to one against the rest, or to one alone. No action is special.
+    It adds to all alike, to the others against the control, or to one alone. With more than two
+    actions it may also rise along their order, as with doses, or set any one against the rest.
     """
     alone = np.eye(actions)
-    against_the_rest = alone[1:] if actions == 2 else alone
-    return np.vstack([np.ones(actions), against_the_rest - 0.5, alone])
+    further = [np.linspace(-0.5, 0.5, actions), *(alone[1:] - 0.5)] if actions > 2 else []
+    return np.array([np.ones(actions), 0.5 - alone[0], *further, *alone])
 
 
 def joined(lists: Iterable[Terms]) -> Terms:
