@@ -31,7 +31,7 @@ _SHORTEST_ROUND, _GROWTH = 2, 0.25  # in steps, and as a share of the steps so f
 _FIRST_HINTS = 6  # steps before the residuals say anything about interactions
 _FIRST_FIT = 12  # and before they do about the noise
 _FIRST_EXACT = 20  # and before an approximate likelihood is near enough to be corrected
-_KEPT_PER_ROUND = 24
+_KEPT_PER_ROUND = 48
 _LIBRARY_STATES = 24  # of each chain
 _WARM_UP = 0.25  # the share of a run that is dropped
 

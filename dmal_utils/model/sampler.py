@@ -13,9 +13,11 @@ from dmal_utils.model.draws import Draws, monte_carlo_error
 from dmal_utils.model.likelihoods.likelihood import Data, Likelihood
 from dmal_utils.model.population import Population, blas
 
-TARGET_ERROR = 0.02  # of the chance that an action is best, as a root mean square over records
+TARGET_ERROR = 0.02  # of the chance that the decision is right, as a root mean square over records
 _AIM = 0.95  # of that, because a run tends to stop just when its error is underestimated
-STATES_PER_CHAIN = 64
+# Where nearly every decision is in doubt, so few states would leave too much error however far
+# apart they lay. So a long run keeps twice as many, unless the table makes that dear to work with.
+_STATES_PER_CHAIN, _LONG_RUN, _MOST_ROWS_TO_DOUBLE = 64, 400, 3_000
 _FEWEST_STEPS = 85  # so that as many states remain after the warm-up
 # The cap on one chain's steps, and on those times the rows times the cost of a row, which is its
 # columns plus `_TERM_COLUMNS`. It counts work and not seconds, so that a seed fixes the result.
@@ -62,7 +64,8 @@ def sample(
     cap = effort * min(MOST_STEPS, _MOST_WORK / work)
     population.run_to(effort * _FEWEST_STEPS)
     while True:
-        states = population.states(STATES_PER_CHAIN)
+        doubled = population.steps > _LONG_RUN and len(data) <= _MOST_ROWS_TO_DOUBLE
+        states = population.states(_STATES_PER_CHAIN * (1 + doubled))
         draws = Draws.of(states, layout.rows.knots, population.likelihood.link)
         error = _error(draws, data)
         if error <= _AIM * TARGET_ERROR or population.steps >= cap:
@@ -80,5 +83,6 @@ def _error(draws: Draws, data: Data) -> float:
             [draws.at(columns, np.tile(one - each[0], (len(checked), 1))) for one in each]
         )
     best = effects == effects.max(axis=0)
-    errors = np.max([monte_carlo_error(each) for each in best], axis=0)
+    decision = best.sum(axis=1).argmax(axis=0)
+    errors = monte_carlo_error(best[decision, :, np.arange(len(checked))].T)
     return float(np.sqrt(np.mean(errors**2)))
