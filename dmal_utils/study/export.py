@@ -11,7 +11,7 @@ from dmal_utils.study.reading.labels import text
 from dmal_utils.study.writing import csv_text, write_new
 
 _DIGITS = 4  # of an estimate, which is more than its Monte Carlo error leaves
-_MORE_DIGITS = {"outcome": 6, "cost": 12}
+_MORE_DIGITS = {"outcome": 6, "cost": 8}
 _WIDTH, _NOTES_WIDTH = 14, 120  # of a column, in characters
 
 

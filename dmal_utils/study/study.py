@@ -120,7 +120,10 @@ class Study:
         self._progress: bool = progress
         self._leaks: list[str] = leaks(self.cohort)
         losses = [note for note in self.cohort.notes if note.startswith("Warning:")]
-        self._suspect: list[str] = [*self._leaks, *(note.removeprefix("Warning: ") for note in losses)]
+        self._suspect: list[str] = [
+            *self._leaks,
+            *(note.removeprefix("Warning: ") for note in losses),
+        ]
         for each in self._suspect:
             warnings.warn(each, InputWarning, stacklevel=2)
 

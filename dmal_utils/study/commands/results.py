@@ -64,7 +64,6 @@ def rule(
 ) -> None:
     """A rule in words, and what it gains."""
     from dmal_utils.study.export import by_unit
-    from dmal_utils.study.wording import ASSUMPTION
 
     if targets and not out:
         raise InputError("The rule comes from the records. To apply it to --targets, give --out.")
@@ -72,11 +71,11 @@ def rule(
     found = study.rule(depth)
     assigned = by_unit(found.assign(targets).to_frame())
     typer.echo(repr(found))
-    assigned.attrs["notes"] = [ASSUMPTION, *study.notes]
     if out:
+        assigned.attrs["notes"] = study.notes
         hand_over(study, assigned, out)
     else:
-        say(unsaid(study, assigned.attrs["notes"]))
+        say([*unsaid(study, study.notes), *no_answers_yet(study)])
 
 
 def allocate(

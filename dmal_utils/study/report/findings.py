@@ -28,7 +28,7 @@ from dmal_utils.study.policy.variables import Variable
 from dmal_utils.study.reading.cohort import Targets, as_list
 from dmal_utils.study.reading.covariates import Category
 from dmal_utils.study.reading.labels import text
-from dmal_utils.study.wording import Wording
+from dmal_utils.study.wording import ASSUMPTION, Wording
 
 Values = dict[str, Any]
 
@@ -156,6 +156,7 @@ class Findings:
         found = rule(self.beliefs, self.wording, self.answers, depth=depth)
         if found.leaves["n"].min() < self._smallest:
             return {"withheld": "The rule sets apart a group that is too small to describe here."}
+        _verdict, _method, *more = found.notes
         return {
             "leaves": [
                 {name: row[name] for name in ("who", "n", "status")}
@@ -166,7 +167,7 @@ class Findings:
                 {"over": row.over, "gain": self._interval(row.gain, row.low, row.high)}
                 for row in found.gains.itertuples()
             ],
-            "caveats": found.notes[2:],  # after the verdict and the method
+            "caveats": [note for note in more if note != ASSUMPTION],
         }
 
     def _overlap(self) -> list[Values]:
@@ -213,11 +214,12 @@ class Findings:
         ]
 
     def _settings(self, others: Mapping[str, object]) -> dict[str, str]:
-        cohort = self.wording.cohort
+        cohort, utility = self.wording.cohort, self.beliefs.utility
         parts = cohort.covariates.parts
         hashed = {
             "records": (cohort.records, cohort.clusters),
             "targets": self.targets is not cohort.everyone and (self.targets.x,),
+            "costs": utility.has_costs and (utility.costs(self.targets),),
             "answers": tuple(self.answers),
         }
         values = {

@@ -9,25 +9,20 @@ from typing import Any
 
 import nbformat
 import papermill
-from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbconvert import TemplateExporter
-from traitlets.config import Config
 
 from dmal_utils.study.answers import disk
 from dmal_utils.study.errors import InputError
+from dmal_utils.study.kernel import ThisPython, encrypted
 
 _FOLDER = Path(__file__).parent
 _OPENING = b"<!DOCTYPE html>\n<!-- A report by dmal-utils. A new one may replace it. -->\n"
-# Or another user of this computer could listen to the kernel.
-_CONFIG = {"KernelManager": {"transport_encryption": "auto"}}
 
 
-class _ThisPython(AsyncKernelManager):
-    """With no folder of kernels to look in, the only kernel is this environment's."""
-
-    def _kernel_spec_manager_default(self) -> KernelSpecManager:
-        return KernelSpecManager(kernel_dirs=[])
+class _Kernel(AsyncKernelManager):
+    def _kernel_spec_manager_default(self) -> ThisPython:
+        return ThisPython()
 
 
 def checked(path: str | os.PathLike[str]) -> Path:
@@ -58,8 +53,8 @@ def _page(findings: Mapping[str, Any]) -> str:
         None,
         {"findings": json.dumps(findings)},
         progress_bar=False,
-        kernel_manager_class=_ThisPython,
-        config=Config(_CONFIG),
+        kernel_manager_class=_Kernel,
+        config=encrypted(),
     )
     exporter = TemplateExporter(raw_template=(_FOLDER / "page.html.j2").read_text(encoding="utf-8"))
     return exporter.from_notebook_node(executed, {"findings": findings})[0]

@@ -10,23 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from jupyter_client.kernelspec import KernelSpecManager
 from nbformat.v4 import new_code_cell, new_notebook
 from tornado.web import RequestHandler
-from traitlets.config import Config
 from voila.app import Voila
+
+from dmal_utils.study.kernel import ThisPython, encrypted
 
 # Voilà's template would fetch its icon fonts from the internet.
 _LOCAL_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-# Or another user of this computer could listen to the kernel, which needs no token.
-_CONFIG = {"KernelManager": {"transport_encryption": "auto"}}
-
-
-class _ThisPython(KernelSpecManager):
-    """With no folder of kernels to look in, the only kernel is this environment's."""
-
-    def _kernel_dirs_default(self) -> list[str]:
-        return []
 
 
 class _Server(Voila):
@@ -48,10 +39,10 @@ def serve(code: str, *, port: int, browser: bool, say: Callable[[str], None]) ->
             if browser:
                 _open(address, Path(private) / "open.html")
 
-        server = _Server(config=Config(_CONFIG), config_file_paths=[])
+        server = _Server(config=encrypted(), config_file_paths=[])
         server.initialize([str(page)])
         server.ip, server.port, server.token = "127.0.0.1", port, secrets.token_hex(24)
-        server.voila_configuration.kernel_spec_manager_class = _ThisPython
+        server.voila_configuration.kernel_spec_manager_class = ThisPython
         server.voila_configuration.prelaunch_hook = _set_xsrf_cookie
         server.tornado_settings = {"headers": {"Content-Security-Policy": _LOCAL_ONLY}}
         server.open_browser, server.on_listening = True, announce
