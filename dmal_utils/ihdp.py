@@ -53,7 +53,19 @@ def surface_c(rng: np.random.Generator) -> Array:
     return _shifted(terms @ np.vstack([main, rest]))
 
 
-SURFACES: dict[str, Callable[[np.random.Generator], Array]] = {"B": surface_b, "C": surface_c}
+def surface_even(rng: np.random.Generator) -> Array:
+    """Surface C, shifted so that treatment helps half of the children, and harms the rest."""
+    means = surface_c(rng)
+    effects = np.sort(np.diff(means)[:, 0])
+    middle = len(effects) // 2
+    return means - [0, effects[middle : middle + 2].mean()]  # between two, so that none is zero
+
+
+SURFACES: dict[str, Callable[[np.random.Generator], Array]] = {
+    "B": surface_b,
+    "C": surface_c,
+    "even": surface_even,
+}
 
 
 @dataclass(frozen=True, eq=False)

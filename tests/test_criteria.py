@@ -1,6 +1,7 @@
 """Each criterion against brute force."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from scipy.special import log_ndtr, ndtr
 
 from dmal_utils import gp
 from dmal_utils.criteria import CRITERIA, decision_error
-from dmal_utils.gp.refits import among_nearest, decision_aware, divergence
+from dmal_utils.gp.refits import among_nearest, decision_aware, divergence, fall_in_entropy
 from dmal_utils.inference.posterior import Effect
 from dmal_utils.questions import comparisons
 
@@ -154,8 +155,17 @@ def test_exploring_refit_against_dense_integration():
 
 
 def test_the_divergence_stays_finite_after_a_decisive_answer():
-    before, after = (Effect(np.array([z]), np.ones(1), ndtr([z])) for z in (0.0, -50.0))
-    assert_allclose(divergence(before, after), -stats.norm.logsf(50) / 2 - np.log(2))
+    def at(z):
+        return SimpleNamespace(effect=lambda _: Effect(np.array([z]), np.ones(1), ndtr([z])))
+
+    assert_allclose(divergence(at(0.0), at(-50.0), None), -stats.norm.logsf(50) / 2 - np.log(2))
+
+
+def test_without_a_refit_the_fall_in_entropy_is_targeted_information_gain():
+    posterior, candidates, target = scene(9)
+    afters = [posterior.update(candidates[row], [3.0], refit=False) for row in range(5)]
+    falls = [fall_in_entropy(posterior, after, target)[0] for after in afters]
+    assert_allclose(falls, CRITERIA["targeted_ig"](posterior, candidates[:5], target), atol=1e-9)
 
 
 def test_an_update_without_a_refit_only_conditions():

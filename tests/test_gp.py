@@ -36,7 +36,7 @@ def test_the_fit_ends_where_gpys_does_at_any_scale(seed):
     assert_allclose(theta, their_theta, rtol=1e-2)
 
 
-@pytest.mark.parametrize("surface", ihdp.SURFACES)
+@pytest.mark.parametrize("surface", ["B", "C"])
 def test_engines_agree_on_ihdp_before_and_after_an_answer(surface):
     rng = np.random.default_rng(0)
     trial = ihdp.trial(ihdp.SURFACES[surface](rng), 0, rng)
@@ -62,6 +62,20 @@ def test_a_fit_that_ends_far_above_a_point_it_passed_goes_on_from_there(monkeypa
 
     monkeypatch.setattr(objective, "fmin_l_bfgs_b", astray_once)
     assert objective.optimise(*data)[1] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_a_fit_that_remembers_refits_once_for_each_answer_and_to_the_same_result():
+    rng = np.random.default_rng(0)
+    records = ihdp.trial(ihdp.surface_c(rng), 0, rng, n=30).records
+    question = counterfactuals(records)[0]
+
+    def thetas(start):
+        updated = [start.update(question, [answer]) for answer in (1.0, 9.0, 1.0)]
+        return [each.processes[question.action[0]].theta for each in updated]
+
+    remembered, plain = thetas(gp.fit(records, remember=True)), thetas(gp.fit(records))
+    assert np.array_equal(remembered, plain)
+    assert remembered[0] is remembered[2] and plain[0] is not plain[2]
 
 
 def test_predictions_are_gpys():

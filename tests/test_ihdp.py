@@ -16,10 +16,16 @@ def test_the_data_are_hills():
     assert np.linalg.matrix_rank(ihdp.quadratic_terms()) == 303
 
 
-@pytest.mark.parametrize("surface", ihdp.SURFACES)
+@pytest.mark.parametrize("surface", ["B", "C"])
 def test_the_mean_effect_among_controls_is_four(surface):
     means = ihdp.SURFACES[surface](np.random.default_rng(0))
     assert np.diff(means[ihdp.actions() == 0]).mean() == pytest.approx(4)
+
+
+def test_the_even_surface_is_c_shifted_so_that_treatment_helps_half():
+    even, c = (ihdp.SURFACES[name](np.random.default_rng(0)) for name in ("even", "C"))
+    assert_allclose(np.ptp(even - c, axis=0), 0, atol=1e-12)
+    assert ((np.diff(even) > 0).sum(), (np.diff(even) < 0).sum()) == (373, 374)
 
 
 def test_surface_b_is_exponential_untreated_and_linear_treated():

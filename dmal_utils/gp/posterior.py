@@ -6,6 +6,7 @@ own noise variance. Every hyperparameter has a Gamma prior, and is set to its po
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from importlib import import_module
 from typing import Self
 
@@ -23,9 +24,14 @@ SOURCES = {"record": 0, "outcome": 1}  # whose noise an observation of each kind
 # Imported on first use, because numba and GPy are both slow to load.
 ENGINES = {"numpy": "dmal_utils.gp.objective", "gpy": "dmal_utils.gp.gpy_engine"}
 
+Memory = dict[tuple[str, bytes], tuple[Array, float]]  # an engine and its data: what it found
 
-def fit(records: Records, *, engine: str = "numpy") -> "GPPosterior":
-    """Fit both actions. The `engine` finds the hyperparameters, now and after each answer."""
+
+def fit(records: Records, *, engine: str = "numpy", remember: bool = False) -> "GPPosterior":
+    """Fit both actions. The `engine` finds the hyperparameters, now and after each answer.
+
+    If we `remember`, criteria that start from this fit and ask alike share their refits.
+    """
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}.")
     if (
@@ -38,7 +44,7 @@ def fit(records: Records, *, engine: str = "numpy") -> "GPPosterior":
         raise ValueError(f"The records must have each of the actions {ACTIONS}, and no other.")
     source = np.full(len(records), SOURCES["record"])
     processes = (Process.fit(records.x[g], records.outcome[g], source[g], engine) for g in groups)
-    return GPPosterior(records, tuple(processes), engine)
+    return GPPosterior(records, tuple(processes), engine, {} if remember else None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +61,16 @@ class Process:
     objective: float
 
     @classmethod
-    def fit(cls, x: Array, y: Array, source: Indices, engine: str) -> Self:
+    def fit(
+        cls, x: Array, y: Array, source: Indices, engine: str, memory: Memory | None = None
+    ) -> Self:
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise ValueError("Covariates, outcomes and answers must be finite numbers.")
-        theta, objective = import_module(ENGINES[engine]).optimise(x, y, source)
+        memory = {} if memory is None else memory
+        key = engine, sha256(x.tobytes() + y.tobytes() + source.tobytes()).digest()
+        if key not in memory:
+            memory[key] = import_module(ENGINES[engine]).optimise(x, y, source)
+        theta, objective = memory[key]
         if not np.isfinite(objective):
             raise ValueError("The covariates or outcomes are too large to fit: rescale them.")
         return cls(x, y, source, theta, objective)
@@ -130,6 +142,7 @@ class GPPosterior(GaussianPosterior):
     records: Records
     processes: tuple[Process, ...]
     engine: str = "numpy"
+    memory: Memory | None = None
 
     @property
     def objective(self) -> float:
@@ -172,7 +185,7 @@ class GPPosterior(GaussianPosterior):
                 np.concatenate([old.source, np.full(rows.sum(), _source(questions))]),
             )
             processes[action] = (
-                Process.fit(*observed, self.engine)
+                Process.fit(*observed, self.engine, self.memory)
                 if refit
                 else Process(*observed, old.theta, objective=np.nan)
             )

@@ -10,10 +10,11 @@ from scipy.special import log_ndtr, roots_hermitenorm
 from dmal_utils.criteria import decision_error, decision_kl
 from dmal_utils.gp.posterior import GPPosterior
 from dmal_utils.inference.lookahead import bernoulli_entropy
-from dmal_utils.inference.posterior import Effect
 from dmal_utils.questions import Array, Questions
 
 GPCriterion = Callable[[GPPosterior, Questions, Array], Array]
+# What an answer gained each target, from the posteriors before and after it.
+Gain = Callable[[GPPosterior, GPPosterior, Array], Array]
 
 _NODES, _WEIGHTS = roots_hermitenorm(32)
 
@@ -41,15 +42,25 @@ def decision_aware(
     return lookaheads[lookahead] if k is None else among_nearest(lookaheads[lookahead], k)
 
 
-def fall_in_error(before: Effect, after: Effect) -> Array:
+def fall_in_error(before: GPPosterior, after: GPPosterior, targets: Array) -> Array:
     """γ̂ − γ̂′: an answer that raises the doubt counts as a loss."""
-    return before.type_s - after.type_s
+    return before.effect(targets).type_s - after.effect(targets).type_s
 
 
-def divergence(before: Effect, after: Effect) -> Array:
+def divergence(before: GPPosterior, after: GPPosterior, targets: Array) -> Array:
     """KL(Bernoulli(γ̂) ‖ Bernoulli(γ̂′)): an answer that raises the doubt counts as a gain too."""
-    now, z = before.type_s, np.abs(after.mean) / after.sd
+    now, then = before.effect(targets).type_s, after.effect(targets)
+    z = np.abs(then.mean) / then.sd
     return -now * log_ndtr(-z) - (1 - now) * log_ndtr(z) - bernoulli_entropy(now)
+
+
+def fall_in_entropy(before: GPPosterior, after: GPPosterior, targets: Array) -> Array:
+    """Σₐ ½·log(varianceₐ / varianceₐ′) of a target's outcomes: targeted information gain."""
+    old, new = (
+        np.log([process.at(targets).variance for process in posterior.processes])
+        for posterior in (before, after)
+    )
+    return (old - new).sum(axis=0) / 2
 
 
 def refitted(
@@ -57,7 +68,7 @@ def refitted(
     candidates: Questions,
     targets: Array,
     *,
-    gain: Callable[[Effect, Effect], Array],
+    gain: Gain,
     engine: str,
     least_weight: float,
 ) -> Array:
@@ -67,10 +78,10 @@ def refitted(
     standard, weights = _NODES[kept], _WEIGHTS[kept]
     joint = posterior.joint(candidates, candidates[:0])
     imagined = joint.answer_mean[:, None] + np.sqrt(joint.answer_variance)[:, None] * standard
-    before, gains = posterior.effect(targets), np.empty(imagined.shape)
+    gains = np.empty(imagined.shape)
     for (row, node), answer in np.ndenumerate(imagined):
-        after = posterior.update(candidates[row], np.array([answer])).effect(targets)
-        gains[row, node] = gain(before, after).mean()
+        after = posterior.update(candidates[row], np.array([answer]))
+        gains[row, node] = gain(posterior, after, targets).mean()
     return gains @ weights / weights.sum()
 
 
