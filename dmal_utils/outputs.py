@@ -1,7 +1,8 @@
 """Saving a notebook's tables, figures and claims under its output folder."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,18 @@ from dmal_utils.notebook.locations import CAPTION_KEY, DRAFTS_VARIABLE
 
 @dataclass(frozen=True)
 class Outputs:
-    """Writes `results/<notebook>_<name>.csv` and `figures/<notebook>_<name>.png` and `.pdf`."""
+    """Writes `results/<notebook>_<name>.csv` and `figures/<notebook>_<name>.png` and `.pdf`.
+
+    Each table gets a column for each of the `settings`, so that several runs' can be stacked.
+    """
 
     notebook: str
     folder: str | Path
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     def table(self, name: str, table: pd.DataFrame) -> None:
-        table.to_csv(self._path("results", name, "csv"), index=False, float_format="%.6g")
+        missing = {key: value for key, value in self.settings.items() if key not in table}
+        self._write(name, table.assign(**missing))
 
     def figure(self, name: str, figure: Figure, *, caption: str = "") -> None:
         """The `caption` is kept inside the PNG, where the report finds it."""
@@ -30,8 +36,11 @@ class Outputs:
     def claims(self, *claims: dict[str, Any]) -> pd.DataFrame:
         """Save the claims, and return them for display."""
         table = pd.DataFrame(claims)
-        self.table("claims", table.assign(notebook=self.notebook)[["notebook", *table.columns]])
+        self._write("claims", table.assign(notebook=self.notebook)[["notebook", *table.columns]])
         return table.set_index("claim").round(3)
+
+    def _write(self, name: str, table: pd.DataFrame) -> None:
+        table.to_csv(self._path("results", name, "csv"), index=False, float_format="%.6g")
 
     def _path(self, kind: str, name: str, suffix: str) -> Path:
         folder = Path(os.environ.get(DRAFTS_VARIABLE) or self.folder) / kind

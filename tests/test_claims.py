@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dmal_utils.notebook.claims import Estimate, claim, estimate, exact
+from dmal_utils.notebook.claims import Estimate, claim, estimate, exact, tie
 
 
 @pytest.mark.parametrize("n", [10, 30, 300])
@@ -38,3 +38,12 @@ def test_an_interval_needs_two_repetitions():
 )
 def test_verdicts(value, bounds, holds):
     assert claim("It is so", value, **bounds)["holds"] == holds
+
+
+@pytest.mark.parametrize(
+    ("difference", "holds"),
+    [((0.01, 0.005, 0.02), "yes"), ((0, -0.1, 0.1), "inconclusive"), ((-0.1, -0.2, -0.05), "no")],
+)
+def test_a_tie_needs_the_whole_interval_within_its_margin(difference, holds):
+    row = tie("One", "another", Estimate(*difference), margin=0.03)
+    assert (row["claim"], row["holds"]) == ("One is within 0.03 of another", holds)

@@ -47,3 +47,12 @@ def test_is_stored_executed_and_without_traces_of_a_machine(name):
         assert output.output_type != "error" and output.get("name") != "stderr"
         output.get("data", {}).pop("image/png", None)
         assert not re.search(r"(?<!\w)/(home|Users|root|tmp|work)/", json.dumps(output))
+
+
+@pytest.mark.parametrize("number", ["03", "04", "06"])
+def test_the_criteria_can_be_chosen(number, tmp_path):
+    jobs = plan(only=number, size="tiny", given={"criteria": "decision_regret"})
+    reproduce(jobs, tmp_path)
+    curves = pd.read_csv(tmp_path / "results" / f"{jobs[0].name}_curves.csv")
+    direct_arms = {"direct", "trusted"}
+    assert set(curves.criterion) - direct_arms == {"decision_regret", "decision_error", "random"}

@@ -169,6 +169,15 @@ def test_the_report_shows_a_figures_caption_as_text_or_else_its_name(folder, tmp
     assert "<figcaption>Wrong decisions<" in page and "test no claims" in page
 
 
+def test_tables_record_the_settings_but_keep_their_own_columns(tmp_path):
+    outputs = Outputs("01_first", tmp_path, {"scaling": "raw", "seed": 3})
+    outputs.table("curves", pd.DataFrame({"scaling": ["centred"]}))
+    outputs.claims({"claim": "It holds"})
+    curves, claims = (tmp_path / f"results/01_first_{name}.csv" for name in ("curves", "claims"))
+    assert curves.read_text().splitlines() == ["scaling,seed", "centred,3"]
+    assert claims.read_text().splitlines() == ["notebook,claim", "01_first,It holds"]
+
+
 def test_the_published_claims_are_the_stored_ones():
     for path, page in claims_tables.pages().items():
         assert path.read_text(encoding="utf-8") == page, "Run scripts/claims_tables.py."

@@ -58,3 +58,8 @@ def claim(
     else:
         holds = "inconclusive"
     return {"claim": text, **value._asdict(), "holds": holds}
+
+
+def tie(first: str, second: str, difference: Estimate, *, margin: float) -> dict[str, Any]:
+    """The claim that two things are equivalent. Failing to find a difference does not show that."""
+    return claim(f"{first} is within {margin} of {second}", difference, above=-margin, below=margin)

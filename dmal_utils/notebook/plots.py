@@ -1,6 +1,7 @@
 """One colour-blind-safe style, in which an action or a criterion always looks the same."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +30,14 @@ CRITERION_LOOKS = {
     "decision_error": Look("Decision error", RED),
     "decision_entropy": Look("Decision entropy", ORANGE, "--"),
     "decision_kl": Look("Decision KL", PURPLE, ":"),
+    "decision_regret": Look("Decision regret", GREEN, "-."),
     "targeted_ig": Look("Targeted information gain", BLUE),
     "eig": Look("Expected information gain", SKY, "--"),
     "uncertainty": Look("Uncertainty sampling", GREEN),
     "random": Look("Random question", BLACK),
     "new_observation": Look("New observation", GREY, "--"),
 }
+_MARKERS = "os^Dv"
 
 
 def use_style() -> None:
@@ -75,11 +78,31 @@ def learning_curves(
     for name, rows in results.groupby(by, sort=False):
         means = rows.pivot_table(index=resample, columns="asked", values=measure)
         mean, low, high = np.transpose([estimate(means[asked]) for asked in means])
-        label, colour, line = looks.get(str(name), Look(str(name), GREY, "-."))
+        label, colour, line = _look(name, looks)
         ax.plot(means.columns, mean, line, color=colour, label=label)
         ax.fill_between(means.columns, low, high, color=colour, alpha=0.12, linewidth=0)
     ax.set(xlabel="Questions asked", ylabel=ylabel)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def beside_decision_error(
+    ax: Axes, results: pd.DataFrame, measure: str, rivals: Collection[str], *, ylabel: str
+) -> None:
+    """Decision error's curve and band, over the mean curves of those `rivals` that were run."""
+    learning_curves(ax, results[results["criterion"] == "decision_error"], measure, ylabel=ylabel)
+    ax.lines[-1].set(linewidth=2.2, zorder=3)
+    means = results.pivot_table(index="asked", columns="criterion", values=measure)
+    for name, marker in zip(rivals, cycle(_MARKERS)):
+        if name not in means:
+            continue
+        label, colour, line = _look(name, CRITERION_LOOKS)
+        # Hollow markers keep a rival in sight where its curve is decision error's own.
+        hollow = {"marker": marker, "markersize": 5, "fillstyle": "none"}
+        ax.plot(means[name], linestyle=line, linewidth=1, color=colour, label=label, **hollow)
+
+
+def _look(name: object, looks: Mapping[str, Look]) -> Look:
+    return looks.get(str(name), Look(str(name), GREY, "-."))
 
 
 def legend_below(figure: Figure, *, title: str | None = None, columns: int = 4) -> None:
