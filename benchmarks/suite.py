@@ -11,8 +11,8 @@ ENTRANTS = {
     OURS: Entrant(ours.fitted, {"continuous": 5, "binary": 10}),
     "BCF": Entrant(peers.bcf, {"continuous": 20, "binary": 10}, "stochtree"),
     "Causal forest": Entrant(peers.causal_forest, {"continuous": 20, "binary": 10}, "econml"),
-    "BART": Entrant(peers.bart, 4, "bartz"),
-    "X-learner": Entrant(peers.x_learner, 5, "econml"),
+    "BART": Entrant(peers.bart, 2, "bartz"),
+    "X-learner": Entrant(peers.x_learner, 4, "econml"),
 }
 
 

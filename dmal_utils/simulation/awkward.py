@@ -14,6 +14,8 @@ from scipy.special import expit
 from dmal_utils.questions import Array, Indices, Records
 from dmal_utils.simulation.problems import TARGETS, Problem, stream
 
+Observe = Callable[[Array], Array | Indices]  # draws outcomes with these means
+
 COVARIATES = 6
 BUYERS, BASKET = 0.01, 50.0  # the share who buy, and what they spend on average
 
@@ -132,7 +134,7 @@ def _log_normal(rng: Generator, mean: Array) -> Array:
     return mean * rng.lognormal(-0.5, 1, len(mean))
 
 
-def _problem(x: Array, action: Indices, mean: Array, observe: Callable[[Array], Array]) -> Problem:
+def _problem(x: Array, action: Indices, mean: Array, observe: Observe) -> Problem:
     n = len(action)
     expected = mean[np.arange(n), action]
     records = Records(x[:n], action, observe(expected).astype(float))
