@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ def beside_decision_error(
             continue
         label, colour, line = _look(name, CRITERION_LOOKS)
         # Hollow markers keep a rival in sight where its curve is decision error's own.
-        hollow = {"marker": marker, "markersize": 5, "fillstyle": "none"}
+        hollow: dict[str, Any] = {"marker": marker, "markersize": 5, "fillstyle": "none"}
         ax.plot(means[name], linestyle=line, linewidth=1, color=colour, label=label, **hollow)
 
 
