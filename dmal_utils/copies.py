@@ -25,8 +25,25 @@ def counted_once(records: Records) -> Indices:
     while are_copies(now := Records(records.x[kept], records.action[kept], records.outcome[kept])):
         repeated = repeats(now)
         multiple = np.gcd.reduce(_times(repeated))
+        if multiple == 1 and _are_replicates(now, repeated):
+            break
         kept = kept[::multiple] if multiple > 1 else kept[~repeated]
     return kept
+
+
+def _are_replicates(records: Records, repeated: np.ndarray) -> bool:
+    """Whether the rows that repeat are fresh trials of one setting, which often end alike.
+
+    Those show in settings with several outcomes, or in one outcome that repeats more than another.
+    """
+    distinct = records.outcome[~repeated]
+    shift = abs(distinct.mean() - records.outcome.mean()) * np.sqrt(len(distinct))
+    mixed = 1 - _settings(records) / len(distinct)
+    return bool(mixed > _SHARE or shift > _MARGIN * records.outcome.std())
+
+
+def _settings(records: Records) -> int:
+    return len(np.unique(np.column_stack([records.x, records.action]), axis=0))
 
 
 def are_copies(records: Records) -> bool:
@@ -60,6 +77,5 @@ def _outcome_repeats_too(records: Records, times: np.ndarray) -> bool:
     commonest = np.unique_counts(records.outcome).counts.max() / len(records)
     if commonest > _SHARE:
         return False
-    alike = len(np.unique(np.column_stack([records.x, records.action]), axis=0))
-    other_outcomes = len(times) - alike
+    other_outcomes = len(times) - _settings(records)
     return bool(other_outcomes <= _SHARE * (times > 1).sum())

@@ -209,3 +209,29 @@ def test_a_stored_fit_gives_the_same_draws(four_actions, tmp_path):
     again, x = model.fit(posterior.records, stored=np.load(tmp_path / "fit.npz")), np.eye(3)
     assert np.array_equal(again.outcomes(x), posterior.outcomes(x))
     assert again.notes == posterior.notes
+
+
+def test_rows_that_are_equal_within_a_cluster_say_what_one_of_each_says():
+    rng, x, action = units(100)
+    y, rows = rng.normal(x[:, 0] + action), np.repeat(np.arange(100), 5)
+    once = mean_effect(model.fit(Records(x, action, y)))
+    clustered = mean_effect(model.fit(Records(x[rows], action[rows], y[rows]), cluster=rows))
+    assert clustered == pytest.approx(once, abs=0.06)
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.06, 0.5])
+def test_replicates_of_a_yes_or_no_all_count_and_its_copies_do_not(rate):
+    rng, x, action = units(300)
+    rows = np.repeat(np.arange(300), 6)
+    assert (
+        len(counted_once(Records(x[rows], action[rows], 1.0 * (rng.random(1800) < rate)))) == 1800
+    )
+    rows, y = np.repeat(np.arange(300), rng.choice([1, 3], 300)), 1.0 * (rng.random(300) < rate)
+    assert len(counted_once(Records(x[rows], action[rows], y[rows]))) == 300
+
+
+def test_one_wild_outcome_does_not_inflate_the_other_action():
+    rng, x, action = units(200)
+    y = rng.normal(10 + action)
+    y[np.argmax(action)] = 1e6
+    assert "additive" in model.fit(Records(x, action, y)).notes[0]

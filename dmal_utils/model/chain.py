@@ -105,22 +105,26 @@ class Chain:
         """
         layout, rng, cluster = self._layout, self._rng, likelihood.data.cluster
         self.noise = noise = likelihood.noise(self.f, self._state.noise_variance, rng)
-        shared, shrinkage = None, _NO_CLUSTERS
+        precision, shared, shrinkage = noise.precision * layout.jitter**2, None, _NO_CLUSTERS
         if cluster is not None:
-            drawn = self._intercepts(cluster, noise.response, noise.precision)
+            precision = np.minimum(precision, clusters.highest_precision(cluster, self._cluster_sd))
+            drawn = self._intercepts(cluster, noise.response, precision)
             shared, shrinkage = drawn.values[cluster], np.append(0, drawn.shrinkage)
         factor, shift = likelihood.to_mean(self.f, noise, shared, rng)
 
-        rows = self._rows(noise.response, noise.precision, shrinkage, factor, shift)
+        rows = self._rows(noise.response, precision, shrinkage, factor, shift)
         state = self._state
-        *moved, draws = gibbs.step(rows, layout.prior, library, state.terms, state.log_scale, rng)
+        terms, log_scale, weights, draws = gibbs.step(
+            rows, layout.prior, library, state.terms, state.log_scale, rng
+        )
+        state = State(terms, log_scale, weights, noise.variance)
         if exact and cluster is None:
-            kept = self._accept(likelihood, State(*moved, noise.variance), draws)
+            kept = self._accept(likelihood, state, draws)
         else:
-            self._state, self._draws, kept = State(*moved, noise.variance), draws, slice(None)
+            self._state, self._draws, kept = state, draws, slice(None)
         self.f = self._draws[kept][0, layout.records].astype(float)
         if cluster is not None:
-            self.f += self._intercepts(cluster, noise.response, noise.precision).values[cluster]
+            self.f += self._intercepts(cluster, noise.response, precision).values[cluster]
 
         weights = factor * self._state.weights[:, kept]
         per_action = 1 + len(rows.columns)
@@ -141,7 +145,7 @@ class Chain:
         if likelihood is not self._likelihood:
             self._likelihood = likelihood
             self._log_ratios = likelihood.log_ratios(self._draws[:, records])
-        now = self._log_ratios
+        now = np.asarray(self._log_ratios)
         gain = np.logaddexp.reduce(proposed) - np.logaddexp.reduce(now)
         if gain > -rng.standard_exponential():
             self._state, self._draws, self._log_ratios, now = state, draws, proposed, proposed
@@ -167,7 +171,7 @@ class Chain:
     ) -> Rows:
         layout = self._layout
         values, roots = np.empty((2, len(layout.rows.cluster)), np.float32)
-        values[layout.records], roots[layout.records] = response, np.sqrt(precision) * layout.jitter
+        values[layout.records], roots[layout.records] = response, np.sqrt(precision)
         if measured := layout.measurements:
             offset = np.broadcast_to(shift, len(layout.rows.starts) - 1)[measured.action]
             values[layout.measured] = (measured.value - offset) / factor

@@ -17,6 +17,9 @@ from dmal_utils.questions import Array
 
 _FEWEST_RECORDS = 40
 _CLEARLY_SKEWED, _SKEWED = 1.0, 0.3
+_LONE_OUTLIER = (
+    0.9  # one record's share of the summed distances from the floor: no skew, but a slip
+)
 _WIDE_NOISE = 0.5  # its sd, as a share of the mean's distance from the floor
 _NEAR_ZERO, _FAR_FROM_ZERO = 0.3, 5.0  # the mean's distance, in standard deviations
 _CLEARLY_BETTER, _RATIO_ERROR = 1.05, 1.5  # a ratio of errors, and its margin times √records
@@ -38,6 +41,8 @@ def chosen(scale: Scale, layout: Layout, bar: tqdm) -> Likelihood:
         return additive
     skewness = np.mean(centred**3) / centred.std() ** 3
     floor = data.outcome.min() if skewness > 0 else data.outcome.max()
+    if np.abs(data.outcome - floor).max() > _LONE_OUTLIER * len(data) * abs(floor):
+        return additive
     if abs(skewness) > _CLEARLY_SKEWED and _noise_sd(data) > _WIDE_NOISE * abs(floor):
         return Multiplicative.of(data, floor)
     if -np.sign(zero) * skewness > _SKEWED and _NEAR_ZERO < abs(zero) < _FAR_FROM_ZERO:

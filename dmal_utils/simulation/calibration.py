@@ -55,11 +55,11 @@ def _from_prior(prior: Prior, rng: Generator) -> State:
     terms = proposals.from_process(process._replace(loading=rates), rng)
     log_scale = rng.multivariate_normal(prior.log_scale, np.linalg.inv(prior.log_scale_precision))
     counts = 1, prior.columns, IMBALANCE_COLUMNS
-    blocks = zip(linear.covariances(log_scale, prior), counts, strict=True)
-    slopes = np.vstack([rng.multivariate_normal(np.zeros(actions), *each) for each in blocks])
+    blocks, zero = zip(linear.covariances(log_scale, prior), counts, strict=True), np.zeros(actions)
+    slopes = np.vstack([rng.multivariate_normal(zero, block, count) for block, count in blocks])
     sizes = np.exp(terms["log_size"]) * SIZE_FACTORS[terms["form"]]
     weights = np.append(slopes.T, rng.normal(0, sizes))[:, None].repeat(DRAWS_PER_STATE, axis=1)
-    variance = additive.TIE * rng.gamma(0.5) / rng.gamma(additive.TIE, size=actions)
+    variance = np.divide(additive.TIE * rng.gamma(0.5), rng.gamma(additive.TIE, size=actions))
     return State(terms, log_scale, weights, variance)
 
 

@@ -109,7 +109,12 @@ class Answers(Subjects):
             reading = np.where(yes_or_no, tossed, _probabilities(low, high, rate))
         else:
             reading = _outcomes(low.clip(-_WILDEST, _WILDEST), high.clip(-_WILDEST, _WILDEST))
-        parts = [*vars(subjects).values(), recalled, np.full(len(low), questions.expert), *reading]
+        parts: list = [
+            *vars(subjects).values(),
+            recalled,
+            np.full(len(low), questions.expert),
+            *reading,
+        ]
         return cls(*parts)
 
     def __len__(self) -> int:

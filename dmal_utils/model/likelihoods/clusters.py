@@ -11,6 +11,7 @@ from dmal_utils.questions import Array, Indices
 
 TYPICAL_SD = 0.5  # the scale of ω's half-Cauchy prior
 _PROPOSAL_SDS = (1.0, 0.3, 0.1, 0.03)  # on log ω: few clusters need long moves, and many short ones
+_MOST_WEIGHT = 2_000.0  # Σ precision·ω² of one cluster
 
 
 class Intercepts(NamedTuple):
@@ -19,6 +20,14 @@ class Intercepts(NamedTuple):
     sd: float
     values: Array
     shrinkage: Array
+
+
+def highest_precision(cluster: Indices, sd: float) -> Array:
+    """For each record. Rows that are equal within a cluster would have no noise at all.
+
+    What is left of XᵀX once the intercepts are integrated out would then drown in its rounding.
+    """
+    return _MOST_WEIGHT / (np.bincount(cluster) * sd**2)[cluster]
 
 
 def intercepts(

@@ -37,7 +37,7 @@ class Data:
 
     def by_action(self, values: Array) -> Array:
         """The sum over each action's records."""
-        return np.bincount(self.action, values, self.actions)
+        return np.asarray(np.bincount(self.action, values, self.actions), float)
 
 
 class Noise(NamedTuple):

@@ -57,6 +57,6 @@ def _excess(squares: Array, log_variance: Array) -> Array:
     return ratio / ratio.mean() - 1
 
 
-def _spread(excess: Array) -> float:
+def _spread(excess: np.ndarray) -> float:
     """Their variance, but never less than under Gaussian noise."""
     return max(float(excess.var()), 2.0)
