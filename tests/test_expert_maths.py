@@ -46,11 +46,10 @@ def perception(answers, panel, own):
     mine = np.array([own[name] for name in answers.expert])
     anchoring = mine[:, ANCHORING] * answers.start.sum(axis=1)
     weights = (1 - anchoring)[:, None] * answers.start + mine[:, [SIGNAL]] * answers.change
-    same = answers.expert[:, None] == answers.expert
-    errors = np.diag(mine[:, NOISE] ** 2 + answers.variance)
+    same, recall = answers.expert[:, None] == answers.expert, mine[:, traits.RECALL]
+    errors = np.diag(mine[:, NOISE] ** 2 + (recall * traits.RECALL_NOISE) ** 2 + answers.variance)
     for trait, basis in ((LEAN, answers.lean_basis()), (PATTERN, answers.pattern_basis())):
         errors += (panel[trait] ** 2 + same * mine[:, [trait]] ** 2) * (basis @ basis.T)
-    recall = mine[:, traits.RECALL]
     constant = (1 - recall) * anchoring * answers.outcome + recall * answers.recalled
     return (1 - recall)[:, None] * weights, constant, errors, mine[:, SLIP]
 

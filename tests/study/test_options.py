@@ -76,7 +76,7 @@ def test_a_placeholder_date_and_minus_one_among_yes_and_no_are_codes(make, clini
     with pytest.raises(InputError, match=r"missing=\{'seen': \['9999-12-31'\]\}"):
         make(table, covariates="seen")
     assert "seen (12)" in repr(make(table, covariates="seen", missing={"seen": "9999-12-31"}))
-    with pytest.raises(InputError, match="'-1' .* looks like a code"):
+    with pytest.raises(InputError, match="'-1' .* looks like a slip or a code"):
         make(clinic.assign(y=[-1] * 4 + [0, 1] * 28))
     assert make(clinic.assign(y=[-1, 0, 0, 0, 0, 1] * 10)).cohort.outcome.pair is None
 

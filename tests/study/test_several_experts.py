@@ -72,25 +72,37 @@ def test_dont_know_changes_nothing_and_is_put_only_to_others(fitted):
     assert study.suggest(expert="Bo").unit[0] == unit
 
 
-@pytest.fixture(scope="module")
-def gap():
+def with_a_gap(seed):
     """Nobody over 60 was treated. The treatment adds 2 to the outcome at every age."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     age = rng.uniform(20, 85, 300)
     treat = 1 * ((rng.random(300) < 0.5) & (age < 60))
     table = pd.DataFrame({"age": age, "treat": treat, "y": 2 * treat + rng.normal(0, 1, 300)})
     return table, Study(table, treatment="treat", outcome="y", better="higher", covariates="age")
 
 
+@pytest.fixture(scope="module")
+def gap():
+    return with_a_gap(0)
+
+
+def test_true_answers_mostly_settle_a_gap_even_if_they_match_the_nearest_records():
+    statuses = []
+    for table, study in map(with_a_gap, range(6)):
+        for unit in table.index[table.age > 68][:8]:
+            study.answer(unit, 1, 2.0)
+        statuses += study.decide(pd.DataFrame({"age": [75]})).status.tolist()
+    assert statuses.count("expert") >= 4
+
+
 @pytest.mark.parametrize(
-    ("ages", "said", "status"),
+    ("ages", "said"),
     [
-        ((68, 85), 2.0, "expert"),
-        ((68, 85), 0.0, "unsupported"),  # the expert does not confirm the records' guess
-        ((20, 50), 2.0, "unsupported"),  # the answers are about units that the records cover
+        ((68, 85), 0.0),  # the expert does not confirm the records' guess
+        ((20, 50), 2.0),  # the answers are about units that the records cover
     ],
 )
-def test_only_answers_that_fill_a_gap_settle_it(ages, said, status, gap):
+def test_other_answers_do_not_settle_a_gap(ages, said, gap):
     table, first = gap
     study = Study(table, treatment="treat", outcome="y", better="higher", covariates="age")
     study.beliefs.from_records = first.beliefs.from_records
@@ -98,7 +110,7 @@ def test_only_answers_that_fill_a_gap_settle_it(ages, said, status, gap):
     assert study.decide(targets).status.tolist() == ["clear", "unsupported", "unsupported"]
     for unit in table.index[table.age.between(*ages) & (table.treat == 0)][:8]:
         study.answer(unit, 1, said)
-    assert study.decide(targets).status.tolist() == ["clear", status, "unsupported"]
+    assert study.decide(targets).status.tolist() == ["clear", "unsupported", "unsupported"]
 
 
 def test_nothing_rests_on_an_expert_who_seems_not_to_see_the_effect(gap):

@@ -24,6 +24,7 @@ from dmal_utils.model.experts.traits import (
     NOISE,
     PATTERN,
     RECALL,
+    RECALL_NOISE,
     SIGNAL,
     SLIP,
     VALUES,
@@ -131,6 +132,7 @@ def _perception(evidence: Evidence, levels: Indices) -> tuple[Array, np.ndarray]
                 + (shared_pattern + same * own_pattern) * evidence.pattern[i, j]
             )
         covariance[i, i] += VALUES[NOISE, own[NOISE]] ** 2 + evidence.variance[i]
+        covariance[i, i] += ((1 - judged) * RECALL_NOISE) ** 2
     return mean, np.linalg.cholesky(covariance)
 
 

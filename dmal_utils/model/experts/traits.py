@@ -22,6 +22,10 @@ VALUES = np.array(
     ]
 )
 
+# Nobody knows which records an expert has in mind, so recall comes with this much more noise. Or
+# else precise answers that happen to lie near the closest records would pass for recalled.
+RECALL_NOISE = 0.25
+
 # The chance of each value.
 PERSON = np.array(
     [

@@ -162,7 +162,8 @@ class Update:
             rows = self._rows_of(source)
             imagined[:, rows] += (sizes * self._prior_weights(source)) @ self._basis[rows].T
         noise = _antithetic_normals((self.seed, 0), self._draws, len(answers))
-        imagined += np.sqrt(own[NOISE] ** 2 + answers.variance) * noise
+        variance = own[NOISE] ** 2 + (own[RECALL] * traits.RECALL_NOISE) ** 2 + answers.variance
+        imagined += np.sqrt(variance) * noise
         perceived = self._perceived + (1 - self._slips) * answers.emphasis
         return (perceived[self._state] - imagined).astype(np.float32)
 
