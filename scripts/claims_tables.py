@@ -24,7 +24,7 @@ HEADLINES = [
     ("04", "Raw outcomes: decision error beats targeted information gain"),
     ("06", "Decision error beats random comparisons (treated right)"),
     ("01", "Theorem 2 as stated"),
-    ("07", "Continuous: wrong decisions are under two thirds"),
+    ("07", "ACIC 2016: root PEHE is under the best published"),
     ("09", "Continuous, any expert outside the model: under 10% of clear"),
     ("09", "Binary, any expert outside the model: the Brier score"),
 ]
