@@ -12,7 +12,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 PEERS ?= .venv-peers/bin/python
 # The scoreboard reads what the others store, so it comes last.
 BENCHMARKS ?= gp_fit choose_gp choose_logistic suite awkward three_actions whole_ihdp trials \
-	fit_and_decide large_tables largest_table acic scoreboard
+	calibration fit_and_decide large_tables largest_table acic scoreboard
 
 .PHONY: setup reproduce test validate browser lint wheel lower-bounds lab notebooks bench
 

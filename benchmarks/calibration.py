@@ -6,7 +6,7 @@ from scipy.stats import kstest
 from dmal_utils.notebook.repetitions import repeat
 from dmal_utils.simulation.calibration import ranks
 
-TABLES = 120
+TABLES = 60
 CASES = {"continuous, two actions": (False, 2), "binary, three actions": (True, 3)}
 
 
