@@ -10,7 +10,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Kind = Literal["outcome", "comparison", "record"]
 
-ACTIONS = (0, 1)  # the paper's; the default model takes more
+ACTIONS = (0, 1)  # the paper's
+MOST_ACTIONS = 10  # that the default model takes
 
 
 @dataclass(frozen=True)

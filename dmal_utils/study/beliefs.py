@@ -87,9 +87,9 @@ class Beliefs:
 
     @cached_property
     def overlap(self) -> Overlap:
-        records, categorical = self.cohort.records, self.cohort.covariates.categorical
-        among = separate_choices(self.cohort)
-        return self._learnt(partial(Overlap, records, categorical, among=among))
+        records, clusters = separate_choices(self.cohort)
+        categorical = self.cohort.covariates.categorical
+        return self._learnt(partial(Overlap, records, categorical, clusters=clusters))
 
     def given(self, answers: list[Answer]) -> SampledPosterior:
         return self._given(answers)[1]

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dmal_utils.study.errors import InputError
 from dmal_utils.study.reading.labels import text
 from dmal_utils.study.writing import csv_text, write_new
 
 _DIGITS = 4  # of an estimate, which is more than its Monte Carlo error leaves
 _MORE_DIGITS = {"outcome": 6, "cost": 8}
+_MOST_SHEET_ROWS = 2**20 - 1  # that Excel opens, below the header
 _WIDTH, _NOTES_WIDTH = 14, 120  # of a column, in characters
 
 
@@ -22,6 +24,8 @@ def as_csv(table: pd.DataFrame) -> str:
 def save(table: pd.DataFrame, path: Path, notes: Iterable[str] = ()) -> None:
     """To a new file. A CSV has the mark by which Excel knows UTF-8. An xlsx has the `notes` too."""
     is_workbook = path.suffix.lower() == ".xlsx"
+    if is_workbook and len(table) > _MOST_SHEET_ROWS:
+        raise InputError(f"{path}: Excel cannot hold {len(table):,} rows. Name a .csv file.")
     write_new(_workbook(table, notes) if is_workbook else as_csv(table).encode("utf-8-sig"), path)
 
 

@@ -1,43 +1,38 @@
-"""`Study`: the records, the experts' answers, and the decisions that follow from both."""
+"""`Study`: the records, the experts' answers, and the decisions that follow from both.
+
+Each call imports what it needs, so that no command waits for the libraries of another.
+"""
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
-from numbers import Integral
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
 from dmal_utils.questions import Kind
 from dmal_utils.study.answers import sheet
 from dmal_utils.study.answers.given import far_outside, read_answer, read_comparison
-from dmal_utils.study.answers.log import AnswerLog
-from dmal_utils.study.cache import Cache, FitCache, cache_for
-from dmal_utils.study.checks.leaks import leaks
-from dmal_utils.study.errors import InputError, InputWarning, count
-from dmal_utils.study.glossary import Labels
+from dmal_utils.study.errors import InputWarning
+from dmal_utils.study.opened import Opened
 from dmal_utils.study.policy.candidates import Costs
-from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.files import Source
-from dmal_utils.study.settings import Settings, check_filled_in, read_settings, with_cache
-from dmal_utils.study.utility import ActionCost, Utility
 from dmal_utils.study.views.answers import answers_table
-from dmal_utils.study.views.display import bullets, is_watched, noted
-from dmal_utils.study.wording import ASSUMPTION, Wording
+from dmal_utils.study.views.display import noted
+from dmal_utils.study.wording import ASSUMPTION
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
     from matplotlib.figure import Figure
 
     from dmal_utils.criteria import Criterion
-    from dmal_utils.study.beliefs import Beliefs
     from dmal_utils.study.policy.allocation import Budget
     from dmal_utils.study.policy.rule import Rule
 
 
-class Study:
+class Study(Opened):
     """Decisions from observational `records`, and the questions that would make them safer.
 
     `records` is a DataFrame or the path of a table. `better` is "higher", "lower", or the good
@@ -59,83 +54,6 @@ class Study:
 
     `targets`, wherever it appears, is a table with the same covariates. The default is the records.
     """
-
-    def __init__(
-        self,
-        records: Source,
-        *,
-        treatment: str,
-        outcome: str,
-        better: object,
-        covariates: Iterable[str],
-        id: str | None = None,
-        control: object = None,
-        categorical: Iterable[str] = (),
-        cluster: str | None = None,
-        action_cost: ActionCost | None = None,
-        margin: float = 0,
-        missing: Mapping[str, object] | None = None,
-        genuine: Iterable[str] = (),
-        decimal: str | None = None,
-        encoding: str | None = None,
-        answers: str | os.PathLike[str] | None = None,
-        trusted: Iterable[str] = (),
-        corrected: Iterable[object] = (),
-        labels: Labels | None = None,
-        shown: Iterable[str] | None = None,
-        seed: int = 0,
-        effort: int = 1,
-        cache: Cache = False,
-        progress: bool = True,
-    ) -> None:
-        if answers is not None and id is None:
-            raise InputError("`answers` needs `id`, the column that ties an answer to its record.")
-        if not isinstance(seed, Integral) or seed < 0:
-            raise InputError(f"`seed` must be a whole number from 0 up, not {seed!r}.")
-        if not isinstance(effort, Integral) or not 1 <= effort <= 100:
-            raise InputError(f"`effort` must be a whole number from 1 to 100, not {effort!r}.")
-        self.cohort: Cohort = Cohort(
-            records,
-            treatment=treatment,
-            outcome=outcome,
-            better=better,
-            covariates=covariates,
-            id=id,
-            control=control,
-            categorical=categorical,
-            cluster=cluster,
-            missing=missing,
-            genuine=genuine,
-            decimal=decimal,
-            encoding=encoding,
-        )
-        self.wording: Wording = Wording(self.cohort, labels, shown)
-        self._utility: Utility = Utility(self.wording, action_cost, margin)
-        self._cache: FitCache | None = cache_for(cache, records)
-        self.log: AnswerLog = AnswerLog(self.wording, answers, corrected)
-        self._trusted: list[str] = [self.log.spelling(name) for name in as_list(trusted)]
-        self._seed: int = int(seed)
-        self._effort: int = int(effort)
-        self._reported: Settings = {"missing": missing or None, "seed": seed, "effort": effort}
-        self._progress: bool = progress
-        self._leaks: list[str] = leaks(self.cohort)
-        losses = [note for note in self.cohort.notes if note.startswith("Warning:")]
-        self._suspect: list[str] = [
-            *self._leaks,
-            *(note.removeprefix("Warning: ") for note in losses),
-        ]
-        for each in self._suspect:
-            warnings.warn(each, InputWarning, stacklevel=2)
-
-    @classmethod
-    def open(cls, path: str | os.PathLike[str], **changes: Any) -> Self:
-        """The study that a study file describes. `changes` take the place of its options.
-
-        As on the command line, `cache` is on unless it is turned off.
-        """
-        settings = read_settings(path, changes)
-        check_filled_in(settings, path)
-        return cls(**with_cache(settings))
 
     def decide(
         self, targets: Source | None = None, *, tolerance: float = 0.05, records_only: bool = False
@@ -352,38 +270,6 @@ class Study:
                 self.log, suggest, kind=cast(Kind, kind), expert=name, exclude=exclude, goal=goal
             )
         )
-
-    @property
-    def notes(self) -> list[str]:
-        """The costs, how the records were read, what was left out, and what looks suspect."""
-        suspect = [*self._leaks, *self.log.notes]
-        warned = [f"Warning: {each}" for each in suspect]
-        return [*self._utility.notes, *self.cohort.notes, *warned]
-
-    @cached_property
-    def beliefs(self) -> "Beliefs":
-        from dmal_utils.study.beliefs import Beliefs  # loads the compiler, which few steps need
-
-        return Beliefs(
-            self.cohort,
-            self._utility,
-            seed=self._seed,
-            effort=self._effort,
-            progress=self._progress and is_watched(),
-            trusted=self._trusted,
-            cached=self._cache,
-        )
-
-    def __repr__(self) -> str:
-        return "\n".join(self._description())
-
-    def _repr_html_(self) -> str:
-        return bullets(self._description())
-
-    def _description(self) -> list[str]:
-        answers = count(len(self.log.current()), "answer")
-        kept = f"kept in {self.log.file.path.name}" if self.log.file else "kept in memory only"
-        return [self.wording.effect, *self.notes, f"{answers}, {kept}.", ASSUMPTION]
 
     def _explained(self, table: pd.DataFrame, reading: str) -> pd.DataFrame:
         return noted(table, [*table.attrs["notes"], reading, ASSUMPTION, *self.notes])

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from policy_scenes import Lines
 
 from dmal_utils import Study
 
@@ -74,3 +75,9 @@ def arms(clinic):
     """The clinic with a third action, which does nothing."""
     third = (clinic.treat == "None") & (clinic.index % 2 == 0)
     return clinic.assign(treat=clinic.treat.mask(third, "diet, öl"))
+
+
+@pytest.fixture
+def lines(monkeypatch):
+    """Straight lines take the place of the default model."""
+    monkeypatch.setattr("dmal_utils.study.beliefs.fit", Lines.fit)

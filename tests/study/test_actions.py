@@ -171,9 +171,26 @@ def test_a_covariate_that_gives_one_action_away_is_named():
     assert "'x' all but determines the treatment" in leak
 
 
+def overlap_of(read):
+    records, clusters = separate_choices(read)
+    return Overlap(records, read.covariates.categorical, clusters=clusters)
+
+
 def unsupported_share(read):
-    overlap = Overlap(read.records, read.covariates.categorical, among=separate_choices(read))
-    return overlap.unsupported(read.records.x).mean()
+    return overlap_of(read).unsupported(read.records.x).mean()
+
+
+def test_support_does_not_depend_on_which_visit_of_a_patient_comes_first():
+    """Records are sorted by their outcome, which has no bearing on who got what."""
+    rng, patient = np.random.default_rng(0), np.arange(600) // 4
+    level = rng.normal(size=150)
+    treat = 1 * (3 * level + rng.logistic(size=150) > 0)
+    x = level[patient] + 0.5 * rng.normal(size=600)
+    table = pd.DataFrame({"patient": patient, "x": x, "treat": treat[patient]})
+    reads = [cohort(table.assign(y=rng.normal(size=600)), cluster="patient") for _ in range(4)]
+    first, *others = (overlap_of(read).lacking(reads[0].records.x) for read in reads)
+    assert 0.1 < first.any(axis=1).mean() < 0.5
+    assert all(np.array_equal(first, each) for each in others)
 
 
 @pytest.mark.parametrize("world", ["visits", "clinics", "copies"])

@@ -9,6 +9,8 @@ import pytest
 from typer.testing import CliRunner
 
 from dmal_utils.cli import app
+from dmal_utils.study import InputError
+from dmal_utils.study.export import save
 
 FLAGS = (
     "--treatment treat --outcome y --better higher --control none --covariates age,bmi,ward,smoker"
@@ -228,3 +230,15 @@ def test_refusals_have_no_traceback(command, rest, cause, dmal):
     result = dmal(command, rest)
     assert (result.exit_code, result.stdout) == (2, "")
     assert result.stderr.startswith("Error: ") and cause in result.stderr
+
+
+def test_a_saved_rule_has_its_words_beside_its_actions(dmal):
+    printed = dmal("rule", "--depth 1 --out rule.xlsx").stdout.splitlines()
+    notes = [cell for (cell,) in openpyxl.load_workbook("rule.xlsx")["Notes"].values]
+    assert set(filter(None, printed)) <= set(notes)
+
+
+def test_more_rows_than_excel_opens_are_refused(tmp_path):
+    with pytest.raises(InputError, match="Excel cannot hold 1,048,576 rows"):
+        save(pd.DataFrame({"n": range(2**20)}), tmp_path / "all.xlsx")
+    assert not list(tmp_path.iterdir())

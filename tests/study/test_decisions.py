@@ -207,7 +207,7 @@ def test_suggesting_stops_and_says_why(make, clinic, cases):
         (lambda s, unit: s.suggest(costs={unit: 0}), "above 0"),
         (lambda s, unit: s.suggest(exclude=["nobody"]), "Unknown unit"),
         (lambda s, unit: s.decide(tolerance=5), "between 0 and 0.5"),
-        (lambda s, unit: s.decide({"age": 3}), "the targets has no column 'bmi'"),
+        (lambda s, unit: s.decide({"age": 3}), "the table of targets has no column 'bmi'"),
     ],
 )
 def test_bad_calls_are_refused_and_record_nothing(call, cause, make, clinic):

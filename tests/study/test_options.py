@@ -105,3 +105,33 @@ def test_the_named_columns_pick_the_sheet(command, clinic, tmp_path, monkeypatch
     shown = result.output if command == "columns" else (tmp_path / "study.toml").read_text()
     assert "smoker" in shown
     assert "old_" not in shown
+
+
+def test_dates_can_name_units_and_actions(make, clinic, tmp_path):
+    starts = pd.to_datetime(["2020-01-01", "2021-01-01"] * 30)
+    table = clinic.assign(id=pd.date_range("2021", periods=60, freq="12h"), treat=starts)
+    options = {"control": "2020-01-01", "answers": tmp_path / "answers.csv"}
+    study = make(table, **options)
+    study.answer(table.id[1], starts[0], 1)
+    study.answer("2021-01-02", "2021-01-01", 2)
+    read = make(table, **options).answers
+    assert (read.unit.tolist(), read.action.tolist()) == (table.id[1:3].tolist(), list(starts[:2]))
+
+
+def test_a_stand_in_is_no_cost_of_asking(make, clinic):
+    study = make(clinic.assign(fee=[999] + [2] * 59), missing={"fee": 999})
+    with pytest.raises(InputError, match=f"unit '{clinic.id[0]}' has none"):
+        study.suggest(costs="fee")
+
+
+@pytest.mark.parametrize("value", [True, 1.0, "1", -1])
+def test_a_count_is_a_whole_number(value, make):
+    for call in (
+        lambda: make(seed=value),
+        lambda: make(effort=value),
+        lambda: make().suggest(n=value),
+        lambda: make().rule(depth=value),
+        lambda: make().form(goal=value),
+    ):
+        with pytest.raises(InputError, match="must be a whole number from"):
+            call()

@@ -158,3 +158,47 @@ def test_the_table_keeps_codes_as_they_are(make, arms):
     study.answer(arms.id[0], 1, 0.5)
     compare(study, arms.id[0], 2, 1)
     assert repr(study.answers.versus.tolist()) == "[None, 1]"
+
+
+@pytest.fixture
+def before_the_diet(make, arms, tmp_path):
+    """The same study while it had two actions, and the units that it had."""
+    earlier = arms[arms.treat != DIET]
+    return make(earlier, answers=tmp_path / "answers.csv"), earlier.id.tolist()
+
+
+def test_answers_survive_a_new_action_and_name_their_pair(before_the_diet, reopen):
+    study, units = before_the_diet
+    study.answer(units[0], "drug", "1 to 2")
+    study.compare(units[0], "drug")
+    study.compare(units[1], "None")
+    study.compare(units[2], "don't know")
+    assert not [note for note in study.notes if "fewer actions" in note]
+    later = reopen()
+    assert told(later) == [
+        ["drug", "", "1 to 2"],
+        ["drug", "None", '"drug"'],
+        ["None", "drug", '"None"'],
+        ["None", "drug", "don't know"],
+    ]
+    assert "fewer actions than today's: 4 answers" in repr(later)
+    later.undo()
+    later.compare(units[1], "drug", versus="None")
+    assert told(reopen())[1:] == [["drug", "None", '"drug"']] * 2
+
+
+def test_a_sheet_survives_a_new_action(before_the_diet, reopen, tmp_path):
+    (study, units), path = before_the_diet, tmp_path / "sheet.csv"
+    Sheet(study.log, pd.DataFrame({"unit": units[:1], "action": "drug"}), "comparison").write(path)
+    sheet = pd.read_csv(path, dtype=str, keep_default_na=False)
+    with pytest.raises(InputError, match="not one of the two"):
+        reopen().add_sheet(sheet.assign(answer=DIET))
+    reopen().add_sheet(sheet.assign(answer="None"))
+    assert told(reopen()) == [["None", "drug", '"None"']]
+
+
+@pytest.mark.parametrize("treat", [{DIET: "None"}, {DIET: "tea"}])
+def test_answers_are_refused_once_an_action_is_gone(treat, reopen, make, arms, tmp_path):
+    reopen().answer(arms.id[arms.treat == "drug"].iloc[0], "None", 1)
+    with pytest.raises(InputError, match="but this study is about"):
+        make(arms.replace({"treat": treat}), answers=tmp_path / "answers.csv")

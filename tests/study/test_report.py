@@ -138,3 +138,17 @@ def test_an_interval_is_drawn_to_scale():
     assert step > 0
     assert [at["range"], at["cost"]] == pytest.approx([at["zero"] - step, at["dot"] + step])
     assert not doctest.testmod(parts).failed
+
+
+def test_the_best_action_comes_first_and_a_tie_is_not_called_better(trial, quickly):
+    _, table = trial
+    roles = {"treatment": "arm", "outcome": "relapse", "control": "none", "covariates": ["age"]}
+    said = quickly(Study(table, **roles, better="yes", margin=0.9), tolerance=np.float32(0.1))
+    assert said.index("“tea” appears to do better") < said.index("“pills” appears to do worse")
+    assert "is clearly a safe choice" in said and "looks clearly" not in said
+
+
+def test_targets_in_the_place_of_the_path_are_refused(trial):
+    study, table = trial
+    with pytest.raises(InputError, match="takes its path first"):
+        study.report(table)

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from policy_scenes import Lines, by_age, people, study_of
+from policy_scenes import by_age, people, study_of
 
 from dmal_utils.study import InputError
 from dmal_utils.study.policy import trees
@@ -11,11 +11,6 @@ from dmal_utils.study.policy.choosing import Leaf
 from dmal_utils.study.policy.doubly_robust import scores_of
 from dmal_utils.study.policy.halves import halves_of
 from dmal_utils.study.policy.variables import Condition, Variable
-
-
-@pytest.fixture
-def lines(monkeypatch):
-    monkeypatch.setattr("dmal_utils.study.beliefs.fit", Lines.fit)
 
 
 def worth(table, actions, costs):
@@ -165,3 +160,9 @@ def test_a_leaf_s_words_say_where_missing_values_go(make, clinic):
         leaf = Leaf(tuple(steps), 0)
         assert str(leaf) == words
         assert leaf.members(study.cohort.table).tolist() == members.tolist()
+
+
+def test_a_row_without_an_outcome_stays_with_its_cluster(lines):
+    table = people({"drug": by_age}, n=120).assign(clinic=np.arange(120) // 4)
+    study = study_of(table.assign(y=table.y.mask(table.index % 4 == 0)), cluster="clinic")
+    assert set(table.clinic[study.rule().held_out].value_counts()) == {4}

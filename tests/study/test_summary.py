@@ -8,11 +8,6 @@ from dmal_utils.study import InputError
 NUMBERS = ["effect", "low", "high", "dr_effect", "dr_low", "dr_high", "confounder_needed"]
 
 
-@pytest.fixture
-def lines(monkeypatch):
-    monkeypatch.setattr("dmal_utils.study.beliefs.fit", Lines.fit)
-
-
 def near(row, truth, prefix=""):
     """Within three standard errors."""
     return abs(row[f"{prefix}effect"] - truth) < 0.77 * (row[f"{prefix}high"] - row[f"{prefix}low"])
@@ -196,3 +191,17 @@ def test_nothing_drives_an_effect_that_is_the_same_for_all():
     found = study_of(people({"drug": lambda t: 1}, n=150)).drivers()
     assert len(found) == 3 and not found.clear.any()
     assert found.attrs["notes"][0].startswith("No single covariate clearly drives")
+
+
+def test_by_takes_names_as_covariates_does_and_a_cluster_s_numbers_are_codes(lines):
+    table = people({"drug": by_age}, n=96).assign(site=np.arange(96) % 8)
+    study = study_of(table.assign(**{"a, b": table.ward}), cluster="site")
+    groups = study.summary(by="ward, site, WARD").group[3:].tolist()
+    assert groups == ["ward = North", "ward = Süd", *(f"site = {each}" for each in range(8))]
+    assert study.summary(by="a, b").group[3] == "a, b = North"
+
+
+def test_a_missing_second_opinion_is_explained(lines):
+    table = people({"drug": by_age}, n=90)
+    few = study_of(table).summary(table.head(5))
+    assert few.dr_effect.isna().all() and "targets for a dr_effect: 'all'" in repr(few)

@@ -77,7 +77,7 @@ def test_a_stray_stops_the_study_until_it_is_explained(name, value, clinic, make
 
 
 def test_a_code_among_the_targets_is_refused_but_a_far_value_is_not(clinic, make):
-    with pytest.raises(InputError, match="the targets, column 'age', index 0: '-9'"):
+    with pytest.raises(InputError, match="table of targets, column 'age', index 0: '-9'"):
         make().cohort.targets(clinic.head(1).assign(age=-9))
     assert make(genuine="age").cohort.targets(clinic.head(1).assign(age=-9)).x[0, 0] == -9
     assert make().cohort.targets(clinic.head(1).assign(age=640)).x[0, 0] == 640

@@ -19,6 +19,7 @@ from dmal_utils.study.errors import (
     MOST_ANSWERS,
     InputError,
     InputWarning,
+    count,
     listing,
     refuse_all,
     refuse_past,
@@ -62,6 +63,22 @@ class AnswerLog:
         """What has happened to the file since it was opened. Each was also a warning."""
         self._refresh()
         return list(self._notes)
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the answers' checks cannot settle."""
+        self._refresh()
+        entries = self._stored.entries if self._stored else {}
+        older = sum(
+            self.stamps.had_fewer_actions(answer.kind, entries[number].cells)
+            for number, answer in self._standing.items()
+            if number in entries
+        )
+        note = (
+            f"Counted, though given among fewer actions than today's: {count(older, 'answer')}. "
+            "That is right only if the earlier labels still mean what they did."
+        )
+        return [note] * bool(older)
 
     def spelling(self, expert: object) -> str:
         """The name as it was first written, whatever its letter case and spacing now."""

@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import combinations
 from urllib.parse import quote, unquote
 
 from dmal_utils.questions import Kind
@@ -31,6 +32,8 @@ class Stamps:
         self._corrected = {cohort.row(unit) for unit in as_list(corrected)}
         self._names = [column.name for column in cohort.columns]
         self._actions = [digest(6, key) for key in cohort.actions.keys]
+        self._all = tuple(range(len(self._actions)))
+        self._choices: dict[tuple[str, str], tuple[int, ...]] = {}
 
     def stamp(self, question: Question) -> dict[str, str]:
         """The cells that tie a question to its record."""
@@ -39,7 +42,7 @@ class Stamps:
         parts = (
             digest(12, cohort.unit_texts[row]),
             self._actions[question.action],
-            self._meaning(kind),
+            self._meaning(kind, self._all),
             digest(12, *record.values()),
             *(self._actions[each] for each in versus),
         )
@@ -65,6 +68,12 @@ class Stamps:
                 return self._format_1._resolve(kind, cells), self._format_1_scale
         return self._resolve(kind, cells), 1.0
 
+    def had_fewer_actions(self, kind: Kind, cells: Mapping[str, str]) -> bool:
+        """Whether the treatment has gained an action since a stamp that resolves was made."""
+        meaning = cells["check"].lower().split("-")[2]
+        among = self._actions_then(kind, meaning) or self._format_1._actions_then(kind, meaning)
+        return among != self._all
+
     @cached_property
     def _format_1(self) -> "Stamps":
         stamps = Stamps(as_format_1(self.cohort))
@@ -80,7 +89,7 @@ class Stamps:
         if not (check := CHECK.fullmatch(cells["check"].lower())):
             raise InputError(f"the check of {name} is missing or damaged: {cells['check']!r}.")
         unit_digest, action_digest, meaning, record, versus_digest = check.groups()
-        if meaning != self._meaning(kind):
+        if not (then := self._actions_then(kind, meaning)):
             raise InputError(
                 f"the {kind} question on {name} was about {cells['about']!r}, but this study is "
                 f"about {self._about(kind)!r}."
@@ -88,10 +97,11 @@ class Stamps:
         if (row := self._rows.get(unit_digest)) is None:
             raise InputError(f"{name} is no longer in {cohort.table.name}.")
         digests = [action_digest, *as_list(versus_digest)]
-        paired = kind == "comparison" and len(self._actions) > 2
+        paired = kind == "comparison" and len(then) > 2
         if cells["versus"] and not paired:
             raise InputError("`versus` is for a comparison among more than two actions. Empty it.")
-        if not len(digests) == len(set(digests) & set(self._actions)) == 1 + paired:
+        known = {self._actions[each] for each in then}
+        if not len(digests) == len(set(digests) & known) == 1 + paired:
             raise InputError(f"the check of {name} is damaged: {cells['check']!r}.")
         actions = [self._actions.index(each) for each in digests]
         labels = [text(label) for label in cohort.actions.labels]
@@ -106,7 +116,22 @@ class Stamps:
         if row not in self._corrected:
             self._check_record(row, record, cells)
         cohort.place(row)
+        if kind == "comparison" and not paired and len(self._all) > 2:
+            actions.append(sum(then) - actions[0])  # of two, the other went without saying
         return Question(kind, row, *actions)
+
+    def _actions_then(self, kind: str, meaning: str) -> tuple[int, ...]:
+        """The actions that a stamp was made among, or none if it meant another thing.
+
+        A new action changes neither what another would bring, nor which of two others is better.
+        """
+        if (kind, meaning) not in self._choices:
+            sets = (
+                c for size in range(len(self._all), 1, -1) for c in combinations(self._all, size)
+            )
+            fitting = (among for among in sets if self._meaning(kind, among) == meaning)
+            self._choices[kind, meaning] = next(fitting, ())
+        return self._choices[kind, meaning]
 
     def _check_record(self, row: int, stamped: str, cells: Mapping[str, str]) -> None:
         table, unit = self.cohort.table, self.cohort.unit_texts[row]
@@ -139,12 +164,14 @@ class Stamps:
         better = f", {outcome.direction} is better" if kind == "comparison" else ""
         return f"{outcome.quantity} by {actions.name} ({labels}){better}"
 
-    def _meaning(self, kind: str) -> str:
+    def _meaning(self, kind: str, among: Sequence[int]) -> str:
         actions, outcome = self.cohort.actions, self.cohort.outcome
         event = outcome.pair.keys[1] if outcome.pair else ""
         better = outcome.direction if kind == "comparison" else ""
         columns = fold(actions.name), fold(outcome.name)
-        return digest(6, kind, *columns, *sorted(actions.keys), event, better)
+        return digest(
+            6, kind, *columns, *sorted(actions.keys[each] for each in among), event, better
+        )
 
     def _record(self, row: int, covariates: Sequence[str]) -> dict[str, str]:
         cohort = self.cohort

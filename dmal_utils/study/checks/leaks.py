@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from dmal_utils.questions import Array
-from dmal_utils.study.checks.groups import against_the_rest, independent
+from dmal_utils.questions import Array, Indices
+from dmal_utils.study.checks.groups import against_the_rest, alike_within, without_copies
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.covariates import Number
 from dmal_utils.study.reading.table import Column
@@ -45,7 +45,7 @@ def leaks(cohort: Cohort) -> list[str]:
         ("outcome", cohort.outcome.name, records.outcome[None]),
         ("treatment", cohort.actions.name, got),
     ):
-        kept = np.isin(sample, independent(cohort, values, alike=_BY_CLUSTER))
+        kept = np.isin(sample, _independent(cohort, values))
         y, judged = values[:, sample[kept]], names if kept.sum() >= _FEWEST else []
         shares = {each: _explained(x[kept, j], y, coded[j]) for j, each in enumerate(judged)}
         for_one = ", for one action" * (role == "treatment" and len(got) > 1)
@@ -70,6 +70,15 @@ def leaks(cohort: Cohort) -> list[str]:
                 and _settles(_gaps(column)[cohort.rows[sample]], outcome, bool(cohort.outcome.pair))
             ]
     return found
+
+
+def _independent(cohort: Cohort, values: Array) -> Indices:
+    """The records that are separate evidence on `values`: one of a cluster that shares them."""
+    clusters = cohort.clusters
+    if clusters is None or not alike_within(clusters, values, _BY_CLUSTER):
+        return without_copies(cohort)
+    shuffled = np.random.default_rng(0).permutation(len(clusters))
+    return shuffled[np.unique(clusters[shuffled], return_index=True)[1]]
 
 
 def _gaps(column: Column) -> np.ndarray:

@@ -15,7 +15,12 @@ from scipy.special import softmax
 from dmal_utils.features import Features
 from dmal_utils.inference.blocks import blocks
 from dmal_utils.questions import Array, Indices, Records
-from dmal_utils.study.checks.groups import against_the_rest, independent
+from dmal_utils.study.checks.groups import (
+    against_the_rest,
+    alike_within,
+    shares_of_cluster,
+    without_copies,
+)
 from dmal_utils.study.reading.cohort import Cohort
 from dmal_utils.study.reading.table import Mask
 
@@ -33,15 +38,18 @@ _BLOCK = 20_000
 _UNITS_AT_ONCE = 128  # so that their distances stay in the processor's cache
 
 
-def separate_choices(cohort: Cohort) -> Indices:
-    """The records to learn from. Copies count once, as does a cluster that shares its action."""
-    records = cohort.records
+def separate_choices(cohort: Cohort) -> tuple[Records, Indices | None]:
+    """The records without their copies, and their clusters if those mostly share an action."""
+    records, clusters = cohort.records, cohort.clusters
+    if clusters is None:
+        kept = without_copies(cohort)
+        return Records(records.x[kept], records.action[kept], records.outcome[kept]), None
     got = np.array(list(against_the_rest(records.action, records.actions).values()))
-    return independent(cohort, got, alike=_BY_CLUSTER)
+    return records, clusters if alike_within(clusters, got, _BY_CLUSTER) else None
 
 
 class Overlap:
-    """The range is that of all the `records`, and the rest is learnt from those `among`.
+    """Each of the `clusters` counts as one record, in which its own have equal parts.
 
     `stored` is what the same call's `stored()` gave. It spares loading scikit-learn.
     """
@@ -51,33 +59,32 @@ class Overlap:
         records: Records,
         categorical: Mask,
         *,
-        among: Indices | None = None,
+        clusters: Indices | None = None,
         stored: Mapping[str, NDArray] | None = None,
     ) -> None:
-        among = np.arange(len(records)) if among is None else among
-        x, n = records.x, len(among)
+        x, actions = records.x, records.actions
+        clusters = np.arange(len(x)) if clusters is None else clusters
         margin = np.where(categorical, 0, FAR * x.std(axis=0))
         self._low, self._high = x.min(axis=0) - margin, x.max(axis=0) + margin
-        actions = records.actions
-        shares = np.bincount(records.action[among], minlength=actions) / n
-        least = np.maximum(_OF_ITS_SHARE * shares, _RECORDS_WORTH / n)
+        counts = np.bincount(records.action, shares_of_cluster(clusters), minlength=actions)
+        least = np.maximum(_OF_ITS_SHARE * counts, _RECORDS_WORTH) / counts.sum()
         self._rare = np.minimum(RARE / actions, least)
 
-        sample = np.random.default_rng(0).permutation(among)
-        unseen = np.setdiff1d(records.action, records.action[among])
-        sample = np.append(sample, (records.action == unseen[:, None]).argmax(axis=1))
+        sample = np.random.default_rng(0).permutation(len(x))
         one_of_each = np.unique(records.action[sample], return_index=True)[1]
-        sample = sample[np.union1d(one_of_each, np.arange(min(n, _SAMPLE)))]
-        x, action = x[sample], records.action[sample]
+        sample = sample[np.union1d(one_of_each, np.arange(min(len(x), _SAMPLE)))]
+        x, action, clusters = x[sample], records.action[sample], clusters[sample]
         self._features = Features.of(x, categorical)
         z = self._encoded(x)
         ranks = np.linspace(0, 1, _BINS, endpoint=False)
         self._cuts = [np.unique(np.quantile(each, ranks, method="lower")) for each in z.T]
         self._nearby, self._nearby_action = z[:_NEIGHBOURS_AMONG], action[:_NEIGHBOURS_AMONG]
+        self._nearby_weight = shares_of_cluster(clusters[:_NEIGHBOURS_AMONG]).astype(np.float32)
         if stored is None:
             from dmal_utils.study.checks.classifiers import classifiers
 
-            stored = classifiers(z, self._binned(z), sum(map(len, self._cuts)), action, actions)
+            cuts = sum(map(len, self._cuts))
+            stored = classifiers(z, self._binned(z), cuts, action, actions, clusters)
         self._learnt = dict(stored)
 
     def stored(self) -> dict[str, NDArray]:
@@ -109,7 +116,7 @@ class Overlap:
         )
 
     def _blocks(self, x: Array) -> Iterator[Array]:
-        return (self._encoded(x[start : start + _BLOCK]) for start in range(0, len(x), _BLOCK))
+        return (self._encoded(x[rows]) for rows in blocks(len(x), _BLOCK))
 
     def _propensity(self, z: Array) -> Array:
         return softmax(z @ self._learnt["slopes"].T + self._learnt["intercepts"], axis=1)
@@ -134,7 +141,7 @@ class Overlap:
         order = np.argsort(self._nearby_action)
         actions, starts = np.unique(self._nearby_action[order], return_index=True)
         # |z − r|² less |z|², which is the same for every record r, is one product.
-        records = self._nearby[order]
+        records, weights = self._nearby[order], self._nearby_weight[order]
         records = np.vstack([-2 * records.T, (records**2).sum(axis=1)], dtype=np.float32)
         units = np.hstack([z, np.ones((len(z), 1))], dtype=np.float32)
         lonely = np.zeros((len(z), len(needed)), bool)
@@ -142,6 +149,5 @@ class Overlap:
             distances = units[rows] @ records
             nearest = np.minimum.reduceat(distances, starts, axis=1) - _TIE
             for action, reach in zip(actions, nearest.T, strict=True):
-                nearer = (distances < reach[:, None]).sum(axis=1, dtype=np.uint16)
-                lonely[rows, action] = nearer > needed[action]
+                lonely[rows, action] = (distances < reach[:, None]) @ weights > needed[action]
         return lonely

@@ -14,6 +14,7 @@ from dmal_utils.study.commands.terminal import (
     open_answered,
     say,
     unsaid,
+    wrote,
 )
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.flags import names
@@ -63,7 +64,7 @@ def rule(
     ] = None,
 ) -> None:
     """A rule in words, and what it gains."""
-    from dmal_utils.study.export import by_unit
+    from dmal_utils.study.export import by_unit, save
 
     if targets and not out:
         raise InputError("The rule comes from the records. To apply it to --targets, give --out.")
@@ -72,10 +73,8 @@ def rule(
     assigned = by_unit(found.assign(targets).to_frame())
     typer.echo(repr(found))
     if out:
-        assigned.attrs["notes"] = study.notes
-        hand_over(study, assigned, out)
-    else:
-        say([*unsaid(study, study.notes), *no_answers_yet(study)])
+        save(assigned, out, [*found.lines, *found.notes, *study.notes])
+    say([*unsaid(study, study.notes), *no_answers_yet(study), *wrote(assigned, out)])
 
 
 def allocate(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from dmal_utils.study.errors import InputError, InputWarning, count
+from dmal_utils.study.errors import WARNING, InputError, InputWarning, count
 from dmal_utils.study.flags import completed
 from dmal_utils.study.settings import Settings
 
@@ -39,7 +39,7 @@ def in_terminal() -> Iterator[None]:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", InputWarning)
-        warnings.showwarning = lambda message, *_, **__: say([f"Warning: {message}"])
+        warnings.showwarning = lambda message, *_, **__: say([f"{WARNING}{message}"])
         try:
             yield
         except InputError as error:
@@ -76,8 +76,11 @@ def hand_over(study: "Study", table: "pd.DataFrame", out: Path | None) -> None:
         save(table, out, notes)
     else:
         typer.echo(as_csv(table), nl=False)
-    wrote = [f"Wrote {count(len(table), 'row')} to {out}."] if out else []
-    say([*unsaid(study, notes), *no_answers_yet(study), *wrote])
+    say([*unsaid(study, notes), *no_answers_yet(study), *wrote(table, out)])
+
+
+def wrote(table: "pd.DataFrame", out: Path | None) -> list[str]:
+    return [f"Wrote {count(len(table), 'row')} to {out}."] if out else []
 
 
 def no_answers_yet(study: "Study") -> list[str]:
@@ -87,7 +90,7 @@ def no_answers_yet(study: "Study") -> list[str]:
 
 def unsaid(study: "Study", notes: Iterable[str]) -> list[str]:
     """The study's own warnings were printed as they arose."""
-    said = {note for note in study.notes if note.startswith("Warning:")}
+    said = {note for note in study.notes if note.startswith(WARNING)}
     return [note for note in notes if note not in said]
 
 

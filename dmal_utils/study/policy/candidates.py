@@ -11,6 +11,7 @@ from dmal_utils.questions import Array, Kind, Questions
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.errors import InputError
 from dmal_utils.study.reading.cohort import Cohort, as_list
+from dmal_utils.study.reading.labels import text
 
 Costs: TypeAlias = Mapping[Any, float] | pd.Series | str | None
 
@@ -79,7 +80,7 @@ class Candidates:
     def _read_prices(self, costs: Costs) -> Array:
         cohort, prices = self._cohort, np.ones(self._open.shape)
         if isinstance(costs, str):
-            prices *= cohort.table.column(costs).numbers()[cohort.rows, None]
+            prices *= cohort.column(costs).numbers()[cohort.rows, None]
         elif isinstance(costs, Mapping | pd.Series):
             for question, cost in costs.items():
                 if not isinstance(cost, int | float | np.number):
@@ -89,7 +90,8 @@ class Candidates:
             raise InputError("`costs` is a column's name, or a dict or Series from unit to cost.")
         if (wrong := self._open & ~(np.isfinite(prices) & (prices > 0))).any():
             unit = cohort.unit_texts[cohort.rows[wrong.any(axis=1).argmax()]]
-            raise InputError(f"A cost must be above 0, but unit {unit!r} has {prices[wrong][0]:g}.")
+            has = text(prices[wrong][0]) or "none"
+            raise InputError(f"A cost must be above 0, but unit {unit!r} has {has}.")
         return prices
 
 

@@ -130,7 +130,7 @@ def _cross_fit(cohort: Cohort, seed: int) -> Scores:
     rest = np.flatnonzero(cohort.places < 0)
     rows = np.append(cohort.rows, rest[np.lexsort((*x[rest].T, got[rest]))])
     action, outcome = got[rows], np.append(records.outcome, np.full(len(rest), np.nan))
-    clusters = _clusters(cohort, x[rows], action)
+    clusters = _clusters(cohort, rows, action)
     z, fold = encoded(x[rows], cohort.covariates.categorical), folds(action, clusters, seed)
 
     everyone, has_outcome = np.ones(len(rows), bool), ~np.isnan(outcome)
@@ -146,11 +146,14 @@ def _cross_fit(cohort: Cohort, seed: int) -> Scores:
     return Scores(rows, action, outcome, clusters, np.array(expected), *chances)
 
 
-def _clusters(cohort: Cohort, x: Array, action: Indices) -> Indices:
+def _clusters(cohort: Cohort, rows: Indices, action: Indices) -> Indices:
     """A row alone is numbered by its covariates, so that its outcome has no say in its fold."""
-    clusters, records = np.argsort(np.lexsort((*x.T, action))), cohort.records
-    if cohort.clusters is not None:
-        clusters[: len(records)] = len(x) + cohort.clusters
+    x, records = cohort.everyone.x[rows], cohort.records
+    clusters = np.argsort(np.lexsort((*x.T, action)))
+    if cohort.cluster and cohort.clusters is not None:
+        column = cohort.column(cohort.cluster.name)
+        named = column.levels(column.absent)[0][rows]  # also of the rows without an outcome
+        clusters = np.where(named < 0, clusters, len(x) + named)
     elif are_copies(records):
         clusters[: len(records)] = len(x) + np.cumsum(~repeats(records))
     return clusters

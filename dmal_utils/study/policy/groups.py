@@ -11,6 +11,7 @@ from dmal_utils.study.errors import InputError
 from dmal_utils.study.policy.doubly_robust import actions_in, resemblance, scores_of
 from dmal_utils.study.policy.variables import Variable
 from dmal_utils.study.reading.cohort import Targets, as_list
+from dmal_utils.study.reading.labels import split_names
 from dmal_utils.study.reading.table import Mask
 from dmal_utils.study.wording import Wording
 
@@ -45,9 +46,14 @@ class Group:
         return self.members[scores.rows].astype(float), like
 
 
-def groups_of(
-    beliefs: Beliefs, wording: Wording, targets: Targets, by: str | Iterable[str] | None
-) -> list[Group]:
+def read_by(by: str | Iterable[str] | None, targets: Targets) -> list[str]:
+    """The targets' own name for each column, once. "age,ward" is two, unless one is so named."""
+    table = targets.table
+    names = split_names(by) if isinstance(by, str) and not table.matches(by) else as_list(by)
+    return list(dict.fromkeys(table.column(name).name for name in names))
+
+
+def groups_of(beliefs: Beliefs, wording: Wording, targets: Targets, by: list[str]) -> list[Group]:
     """All, the treated, the supported, and then those of `by`. None is empty."""
     cohort = beliefs.cohort
     actions, anyone = tuple(range(1, cohort.records.actions)), np.ones(len(cohort.table), bool)
@@ -63,7 +69,7 @@ def groups_of(
     for action in actions:
         members, peers = (~(each[:, 0] | each[:, action]) for each in lacking)
         groups.append(Group("supported", (action,), members, peers))
-    for name in as_list(by):
+    for name in by:
         variable = Variable(wording, targets.table, name)
         if variable.name == cohort.outcome.name:
             raise InputError(

@@ -1,7 +1,6 @@
 """A rule in words, and what it gains on records that had no part in choosing it."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from dmal_utils.questions import Array, Indices
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.beliefs import Beliefs
-from dmal_utils.study.errors import InputError, count
+from dmal_utils.study.errors import count, whole
 from dmal_utils.study.policy.averages import MOSTLY, Interval, mean_effects, status
 from dmal_utils.study.policy.choosing import Leaf, choose
 from dmal_utils.study.policy.doubly_robust import scores_of, weighted_means
@@ -49,8 +48,7 @@ class Rule:
 
 def rule(beliefs: Beliefs, wording: Wording, answers: list[Answer], *, depth: int = 2) -> Rule:
     """The best rule that asks at most `depth` questions about a unit."""
-    if isinstance(depth, bool) or not isinstance(depth, Integral) or not 1 <= depth <= _DEEPEST:
-        raise InputError(f"`depth` must be a whole number from 1 to {_DEEPEST}, not {depth!r}.")
+    check_depth(depth)
     halves = halves_of(beliefs, answers)
     leaves = choose(halves.chooser, wording, answers, int(depth))
     table = _described(beliefs, answers, leaves)
@@ -80,6 +78,10 @@ def rule(beliefs: Beliefs, wording: Wording, answers: list[Answer], *, depth: in
     rows = [{"over": name, **gain.columns("gain")} for name, gain in gains.items()]
     held_out = beliefs.cohort.units[np.sort(scores_of(beliefs).rows[halves.judges])]
     return Rule(table, pd.DataFrame(rows), lines, [*notes, ASSUMPTION], held_out, wording, leaves)
+
+
+def check_depth(depth: object) -> None:
+    whole("depth", depth, 1, _DEEPEST)
 
 
 class _Judge:

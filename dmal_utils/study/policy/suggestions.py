@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from dmal_utils.model.ranking import Ranking
 from dmal_utils.questions import ACTIONS
 from dmal_utils.study.answers.answer import KINDS, Answer
 from dmal_utils.study.beliefs import Beliefs, source
-from dmal_utils.study.errors import MOST_QUESTIONS, InputError, count, listing
+from dmal_utils.study.errors import MOST_QUESTIONS, InputError, count, listing, whole
 from dmal_utils.study.policy.batches import Pick, picks
 from dmal_utils.study.policy.candidates import Candidates, Costs
 from dmal_utils.study.policy.decisions import check_tolerance
@@ -43,8 +42,7 @@ def suggestions(
     """
     if kind not in KINDS:
         raise InputError(f"`kind` must be 'outcome' or 'comparison', not {kind!r}.")
-    if not isinstance(n, Integral) or not 1 <= n <= MOST_QUESTIONS:
-        raise InputError(f"`n` must be a whole number from 1 to {MOST_QUESTIONS}, not {n!r}.")
+    whole("n", n, 1, MOST_QUESTIONS)
     if tolerance is not None:
         check_tolerance(tolerance)
     cohort, score = beliefs.cohort, _named(criterion)

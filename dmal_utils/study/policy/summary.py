@@ -13,9 +13,9 @@ from dmal_utils.study.errors import count, listing
 from dmal_utils.study.policy.additive import Additive
 from dmal_utils.study.policy.averages import MOSTLY, Interval, mean_effects, status
 from dmal_utils.study.policy.doubly_robust import scores_of
-from dmal_utils.study.policy.groups import Group, groups_of
+from dmal_utils.study.policy.groups import Group, groups_of, read_by
 from dmal_utils.study.policy.sensitivity import Confounding, confounding
-from dmal_utils.study.reading.cohort import Targets, as_list
+from dmal_utils.study.reading.cohort import Targets
 from dmal_utils.study.wording import Wording
 
 _MEANING = (
@@ -50,7 +50,7 @@ def summary(
     by: str | Iterable[str] | None = None,
 ) -> pd.DataFrame:
     """A row for each group and each action but the control. The notes start with the findings."""
-    by = as_list(by)
+    by = read_by(by, targets)
     lines = _lines(beliefs, answers, targets, groups_of(beliefs, wording, targets, by))
     table = pd.DataFrame([_row(wording, line) for line in lines])
     if not beliefs.utility.has_costs:
@@ -177,6 +177,8 @@ def _warnings(wording: Wording, lines: list[_Line], answers: list[Answer]) -> li
             f"The effect lies outside the doubly robust interval for {names(apart)}, so it depends "
             f"on the model{' or on the answers' * bool(answers)}."
         )
+    if lacking := [line for line in lines if np.isnan(line.second.middle)]:
+        notes.append(f"Too few records, clusters or targets for a dr_effect: {names(lacking)}.")
     if answers:
         notes.append(f"effect counts {count(len(answers), 'answer')}, and dr_effect none.")
     return notes

@@ -101,9 +101,10 @@ class Variable:
         )
 
     def _learnt(self) -> Number | Category:
-        column = self._column(self._table)
+        column, cluster = self._column(self._table), self._cohort.cluster
+        are_codes = cluster is not None and cluster.name == self.name
         try:
-            return learn_one(column, np.ones(len(self._table), bool), categorical=False)
+            return learn_one(column, np.ones(len(self._table), bool), categorical=are_codes)
         except InputError as error:
             raise InputError(f"No groups can be made of {self.name!r}. {error}") from None
 

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from dmal_utils.questions import Indices
-from dmal_utils.study.errors import MOST_ACTIONS, InputError, listing
+from dmal_utils.questions import MOST_ACTIONS, Indices
+from dmal_utils.study.errors import InputError, listing
 from dmal_utils.study.reading.codes import codes_among_labels
 from dmal_utils.study.reading.labels import code_for, text
 from dmal_utils.study.reading.levels import Levels, numbers

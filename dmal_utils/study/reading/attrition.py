@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from dmal_utils.questions import Indices
+from dmal_utils.study.errors import WARNING
 from dmal_utils.study.reading.labels import text
 from dmal_utils.study.reading.levels import Levels
 from dmal_utils.study.reading.table import Mask
@@ -31,6 +32,6 @@ def attrition_notes(actions: Levels, action: Indices, missing: Mask) -> list[str
         for code in np.unravel_index(gap.argmax(), gap.shape)
     )
     return [
-        f"Warning: the outcome is missing for {most}, but for {least}. If those who were lost "
+        f"{WARNING}the outcome is missing for {most}, but for {least}. If those who were lost "
         "fared differently from similar units who stayed, the effects are biased."
     ]

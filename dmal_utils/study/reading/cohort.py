@@ -89,7 +89,9 @@ class Cohort:
             raise InputError("`covariates` must name the columns measured before the treatment.")
         refuse_past(MOST_COVARIATES, len(names), "covariates", "`covariates`")
         self._read = partial(read_table, decimal=decimal, encoding=encoding)
-        self.table = table = self._read(source, "the records", [treatment, outcome, *names])
+        self.table = table = self._read(
+            source, "the table of records", [treatment, outcome, *names]
+        )
         self.genuine, stand_ins = read_genuine(table, genuine), read_stand_ins(table, missing)
         self.columns = [table.column(name) for name in names]
         self.id = None if id is None else table.column(id)
@@ -139,7 +141,7 @@ class Cohort:
         """A DataFrame keeps its index. A file is indexed by its ids, or else as pandas would."""
         if source is None:
             return self.everyone
-        table = self._read(source, "the targets", [column.name for column in self.columns])
+        table = self._read(source, "the table of targets", [column.name for column in self.columns])
         x, notes = self.covariates.encode(table)
         for column in self._checked():
             if column.name not in self.genuine:

@@ -13,6 +13,7 @@ import pandas as pd
 TRUTHS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 _DECIMAL = re.compile(r"(-?\d+)[.,](\d+)")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d:\d\d)(?:\.0+)?)?", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
 
 
@@ -63,6 +64,16 @@ def loose_key(label: str) -> str | Decimal:
     return Decimal(strict) if _NUMBER.fullmatch(strict) else strict
 
 
+def moment(label: str) -> str:
+    """A date or a time in one form, whether NumPy, pandas or a person wrote it.
+
+    >>> moment("2021-06-15T00:00:00.000"), moment("2021-06-15")
+    ('2021-06-15 00:00:00', '2021-06-15 00:00:00')
+    """
+    found = _MOMENT.fullmatch(label)
+    return f"{found[1]} {found[2] or '00:00:00'}" if found else label
+
+
 def code_for(words: object, value_labels: Mapping[str, str]) -> object:
     """The code that has these words, or else `words` as they are. Here Yes need not be 1.
 
@@ -81,7 +92,7 @@ class Lookup:
         self._positions: dict[Callable[[str], object], dict[object, list[int]]] = {}
 
     def find(self, value: object) -> int | None:
-        for form in (str, key, loose_key):
+        for form in (str, key, loose_key, moment):
             if form not in self._positions:
                 self._positions[form] = defaultdict(list)
                 for position, label in enumerate(self._labels):

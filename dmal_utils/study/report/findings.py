@@ -16,16 +16,17 @@ from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.beliefs import Beliefs
 from dmal_utils.study.cache import digest
 from dmal_utils.study.checks.groups import against_the_rest
-from dmal_utils.study.errors import InputError, refuse_past
+from dmal_utils.study.errors import WARNING, InputError, refuse_past, warnings_among
 from dmal_utils.study.policy.averages import Interval
 from dmal_utils.study.policy.decisions import decisions
 from dmal_utils.study.policy.drivers import drivers
 from dmal_utils.study.policy.experts import experts
+from dmal_utils.study.policy.groups import read_by
 from dmal_utils.study.policy.halves import halves_of
-from dmal_utils.study.policy.rule import rule
+from dmal_utils.study.policy.rule import check_depth, rule
 from dmal_utils.study.policy.summary import summary
 from dmal_utils.study.policy.variables import Variable
-from dmal_utils.study.reading.cohort import Targets, as_list
+from dmal_utils.study.reading.cohort import Targets
 from dmal_utils.study.reading.covariates import Category
 from dmal_utils.study.reading.labels import text
 from dmal_utils.study.wording import ASSUMPTION, Wording
@@ -37,7 +38,6 @@ MOST_LISTED = 1_000
 _OVERALL = ("all", "treated", "supported")
 _MOST_DRIVERS = 3
 _BINS = 20
-_WARNING = "Warning: "
 
 
 @dataclass(frozen=True)
@@ -60,16 +60,17 @@ class Findings:
         warnings: list[str],
     ) -> Values:
         self._check_size()
+        check_depth(depth)
         wording = self.wording
         decided = decisions(self.beliefs, self.answers, self.targets, tolerance=tolerance)
         clear, strongest = self._drivers()
-        columns = (clear[:_MOST_DRIVERS] or strongest) if by is None else as_list(by)
+        columns = (clear[:_MOST_DRIVERS] or strongest) if by is None else read_by(by, self.targets)
         averages = self._averages(self.answers, columns)
         shown = [row for row in averages if row["n"] >= self._smallest]
         notes = self.beliefs.from_records.notes
         return {
             **self._terms(),
-            "tolerance": tolerance,
+            "tolerance": float(tolerance),
             "overall": [row for row in shown if row["group"] in _OVERALL],
             "subgroups": [row for row in shown if row["group"] not in _OVERALL],
             "too_small": len({row["group"] for row in averages if row not in shown}),
@@ -81,8 +82,8 @@ class Findings:
             "overlap": self._overlap(),
             "experts": self._experts(decided) if self.answers else None,
             "units": self._listed(decided) if self.units else [],
-            "warnings": [*warnings, *(n.removeprefix(_WARNING) for n in notes if _WARNING in n)],
-            "model": [note for note in notes if _WARNING not in note],
+            "warnings": [*warnings, *warnings_among(notes)],
+            "model": [note for note in notes if not note.startswith(WARNING)],
             "settings": self._settings({**settings, "tolerance": tolerance, "depth": depth}),
         }
 

@@ -27,6 +27,8 @@ class _Kernel(AsyncKernelManager):
 
 def checked(path: str | os.PathLike[str]) -> Path:
     """A report replaces an earlier report, and no other file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError('A report takes its path first, as in report("report.html", targets).')
     path = Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report's name must end in .html.")

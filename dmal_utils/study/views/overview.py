@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from dmal_utils.study.errors import MOST_ACTIONS, InputError, count, listing
+from dmal_utils.questions import MOST_ACTIONS
+from dmal_utils.study.errors import InputError, count, listing
 from dmal_utils.study.reading.cohort import read_genuine, read_stand_ins
 from dmal_utils.study.reading.covariates import Number, learn_one
 from dmal_utils.study.reading.strays import refuse_strays

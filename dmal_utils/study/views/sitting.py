@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.answers.given import read_answer
 from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.answers.question import Question, questions_in
-from dmal_utils.study.errors import InputError
+from dmal_utils.study.errors import whole
 from dmal_utils.study.policy.candidates import exclusions
 
 
@@ -37,8 +36,8 @@ class Sitting:
         exclude: Any,
         goal: int | None,
     ) -> None:
-        if goal is not None and not (isinstance(goal, Integral) and goal > 0):
-            raise InputError(f"`goal` must be a whole number from 1 up, not {goal!r}.")
+        if goal is not None:
+            whole("goal", goal, 1)
         self.wording, self.log, self.expert, self.goal = log.wording, log, expert, goal
         self._suggest, self._kind, self._excluded = suggest, kind, exclusions(exclude)
         self._skips: list[Skip] = []
