@@ -50,9 +50,9 @@ def test_is_stored_executed_and_without_traces_of_a_machine(name):
 
 
 @pytest.mark.parametrize("number", ["03", "04", "06"])
-def test_the_criteria_can_be_chosen(number, tmp_path):
-    jobs = plan(only=number, size="tiny", given={"criteria": "decision_regret"})
-    reproduce(jobs, tmp_path)
-    curves = pd.read_csv(tmp_path / "results" / f"{jobs[0].name}_curves.csv")
+def test_the_criteria_can_be_chosen(number, run_cells, tmp_path):
+    (job,) = plan(only=number, size="tiny", given={"criteria": "decision_regret"})
+    run_cells(job.path, job.overrides | {"out": str(tmp_path)})
+    curves = pd.read_csv(tmp_path / "results" / f"{job.name}_curves.csv")
     direct_arms = {"direct", "trusted"}
     assert set(curves.criterion) - direct_arms == {"decision_regret", "decision_error", "random"}

@@ -16,21 +16,11 @@ NOTEBOOK = NOTEBOOKS / "08_your_own_data.ipynb"
 
 
 @pytest.fixture
-def run(clinic, options, tmp_path, monkeypatch):
+def run(run_cells, clinic, options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("dmal_utils.notebook.plots.use_style", lambda: None)  # it would last
     clinic.to_csv("mine.csv")
-
-    def run(**parameters):
-        names = {}
-        for cell in nbformat.read(NOTEBOOK, as_version=4).cells:
-            if cell.cell_type == "code":
-                exec(cell.source, names)
-            if "parameters" in cell.metadata.get("tags", []):
-                names |= options | {"records": "mine.csv", "questions": 1} | parameters
-        return names
-
-    return run
+    usual = options | {"records": "mine.csv", "questions": 1}
+    return lambda **parameters: run_cells(NOTEBOOK, usual | parameters)
 
 
 def test_only_the_form_answers_and_the_decisions_file_follows_it(run, clinic):
@@ -61,7 +51,7 @@ def test_its_check_fails_when_answers_do_nothing(tmp_path):
     )
     nbformat.write(notebook, tmp_path / "deaf.ipynb")
     shutil.copy(Path(__file__).parents[2] / "conftest.py", tmp_path)
-    command = [sys.executable, "-m", "pytest", "-v", "--nbval", "--nbval-current-env"]
+    command = [sys.executable, "-m", "pytest", "-vx", "--nbval", "--nbval-current-env"]
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     failed = [code[int(number)].id for number in re.findall(r"Cell (\d+) FAILED", printed)]
-    assert failed[:1] == ["history"] and "Cell outputs differ" in printed
+    assert failed == ["history"] and "Cell outputs differ" in printed

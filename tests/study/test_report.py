@@ -7,7 +7,6 @@ import tempfile
 from html import unescape
 from html.parser import HTMLParser
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,15 +43,13 @@ def trial():
 
 
 @pytest.fixture
-def quickly(monkeypatch, tmp_path):
+def quickly(run_cells, monkeypatch, tmp_path):
     """The words of a report, with the notebook's code run here and not in a kernel."""
 
     def run(findings):
-        shown, names = [], {"findings": json.dumps(findings)}
+        shown = []
         monkeypatch.setattr(parts, "display_html", lambda html, raw: shown.append(html))
-        for cell in nbformat.read(publish._FOLDER / "report.ipynb", as_version=4).cells:
-            if cell.cell_type == "code" and not cell.metadata.get("tags"):
-                exec(cell.source, names)
+        run_cells(publish._FOLDER / "report.ipynb", {"findings": json.dumps(findings)})
         return "".join(shown)
 
     def quickly(study, *targets, **options):
