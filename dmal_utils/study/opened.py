@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any, Self
 from dmal_utils.study.answers.log import AnswerLog
 from dmal_utils.study.cache import Cache, cache_for
 from dmal_utils.study.checks.leaks import leaks
-from dmal_utils.study.errors import WARNING, InputError, InputWarning, count, warnings_among, whole
+from dmal_utils.study.errors import (
+    WARNING,
+    InputError,
+    InputWarning,
+    count,
+    listing,
+    warnings_among,
+    whole,
+)
 from dmal_utils.study.glossary import Labels
 from dmal_utils.study.reading.cohort import Cohort, as_list
 from dmal_utils.study.reading.files import Source
@@ -99,7 +107,8 @@ class Opened:
     def notes(self) -> list[str]:
         """The costs, how the records were read, what was left out, and what looks suspect."""
         warned = [WARNING + each for each in (*self._leaks, *self.log.notes)]
-        return [*self._utility.notes, *self.cohort.notes, *self.log.assumptions, *warned]
+        of_answers = [*self.log.assumptions, *self._unused_trust()]
+        return [*self._utility.notes, *self.cohort.notes, *of_answers, *warned]
 
     @cached_property
     def beliefs(self) -> "Beliefs":
@@ -120,6 +129,13 @@ class Opened:
 
     def _repr_html_(self) -> str:
         return bullets(self._description())
+
+    def _unused_trust(self) -> list[str]:
+        """A mistyped name under `trusted` would otherwise pass unseen."""
+        experts = sorted({answer.expert for answer in self.log.current()})
+        unused = [name for name in self._trusted if self.log.spelling(name) not in experts]
+        note = f"Trusted, but without an answer: {listing(unused)}. Answered: {listing(experts)}."
+        return [note] * bool(unused and experts)
 
     def _description(self) -> list[str]:
         answers = count(len(self.log.current()), "answer")

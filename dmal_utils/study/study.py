@@ -133,8 +133,9 @@ class Study(Opened):
         from dmal_utils.study.report.publish import checked, publish
 
         path, about = checked(path), self.cohort.targets(targets)
+        cautions = [*self._suspect, *self.log.assumptions]
         findings = Findings(self.beliefs, self.wording, self.log.current(), about, units).gather(
-            by=by, depth=depth, tolerance=tolerance, settings=self._reported, warnings=self._suspect
+            by=by, depth=depth, tolerance=tolerance, settings=self._reported, warnings=cautions
         )
         publish(findings, path)
         return path

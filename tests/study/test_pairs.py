@@ -181,7 +181,7 @@ def test_answers_survive_a_new_action_and_name_their_pair(before_the_diet, reope
         ["None", "drug", '"None"'],
         ["None", "drug", "don't know"],
     ]
-    assert "fewer actions than today's: 4 answers" in repr(later)
+    assert "4 answers from a time when it had fewer actions" in repr(later)
     later.undo()
     later.compare(units[1], "drug", versus="None")
     assert told(reopen())[1:] == [["drug", "None", '"drug"']] * 2

@@ -149,3 +149,9 @@ def test_targets_in_the_place_of_the_path_are_refused(trial):
     study, table = trial
     with pytest.raises(InputError, match="takes its path first"):
         study.report(table)
+
+
+def test_answers_from_before_a_new_action_are_a_caution(make, arms, quickly, tmp_path):
+    earlier, path = arms[arms.treat != "diet, öl"], tmp_path / "answers.csv"
+    make(earlier, answers=path).answer(earlier.id.iloc[0], "drug", 1)
+    assert "1 answer from a time when it had fewer actions" in quickly(make(arms, answers=path))

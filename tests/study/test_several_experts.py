@@ -124,3 +124,12 @@ def test_nothing_rests_on_an_expert_who_seems_not_to_see_the_effect(gap):
     assert np.mean(assess(posterior, "").signal > 0) < 0.5
     decision = study.decide({"age": 75}).iloc[0]
     assert decision.type_s < 0.05 and decision.status == "unsupported"
+
+
+def test_a_trusted_name_that_no_answer_has_is_noted(make, clinic):
+    study = make(trusted=["the  LAB"])
+    assert "Trusted" not in repr(study)
+    study.answer(clinic.id[0], "drug", 1, expert="Lab")
+    assert "Trusted, but without an answer: 'the LAB'. Answered: 'Lab'." in study.notes
+    study.answer(clinic.id[0], "drug", 1, expert="The lab")
+    assert "Trusted" not in repr(study)

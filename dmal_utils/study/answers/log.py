@@ -75,8 +75,8 @@ class AnswerLog:
             if number in entries
         )
         note = (
-            f"Counted, though given among fewer actions than today's: {count(older, 'answer')}. "
-            "That is right only if the earlier labels still mean what they did."
+            f"The study counts {count(older, 'answer')} from a time when it had fewer actions. "
+            "That is right only if the earlier actions still mean what they did."
         )
         return [note] * bool(older)
 

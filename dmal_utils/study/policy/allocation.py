@@ -76,7 +76,10 @@ def _read_budget(budget: object, has_costs: bool) -> tuple[str, float]:
     if kind == "cost" and not has_costs:
         raise InputError("A budget of cost needs `action_cost`, which says what each action costs.")
     if kind == "share" and number > 1:
-        raise InputError(f"A share is at most 1, but `budget` is {budget!r}. Write {_FORMS}.")
+        raise InputError(
+            f"A share is at most 1, not {text(number)}: write 0.2 for 20% of the units. "
+            "A total cost needs `action_cost`."
+        )
     if kind == "cost" and not named and 0 < number <= 1:
         raise InputError(f"budget={budget!r} could be a share or a cost. Write {_FORMS}.")
     return kind, number
