@@ -44,6 +44,8 @@ def test_only_the_form_answers_and_the_decisions_file_follows_it(run, clinic):
 
 def test_its_check_fails_when_answers_do_nothing(tmp_path):
     notebook = nbformat.read(NOTEBOOK, as_version=4)
+    aside = ("overlap", "averages", "form")  # slow, and the decisions need none of them
+    notebook.cells = [cell for cell in notebook.cells if cell.id not in aside]
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     code[0].source += (
         "\nfrom dmal_utils.study.beliefs import Beliefs"
