@@ -6,6 +6,7 @@ Gaussian. Comparisons do not move the hyperparameters, but a new record does.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class ComparativePosterior(GaussianPosterior):
         """The noise variance of each action's records."""
         return np.array([process.noise[gp.SOURCES["record"]] for process in self.base.processes])
 
-    @property
+    @cached_property
     def noise_sd(self) -> float:
         """σ₀ + σ₁."""
         return np.sqrt(self.record_noise).sum()

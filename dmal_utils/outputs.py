@@ -31,6 +31,7 @@ class Outputs:
         """The `caption` is kept inside the PNG, where the report finds it."""
         png = self._path("figures", name, "png")
         figure.savefig(png, dpi=130, metadata={CAPTION_KEY: caption})
+        figure.set_layout_engine("none")  # Laid out once, and not again for the PDF and the screen.
         figure.savefig(self._path("figures", name, "pdf"), metadata={"CreationDate": None})
 
     def claims(self, *claims: dict[str, Any]) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
+from scipy.spatial.distance import cdist
 
 from dmal_utils.inference.gaussian import GaussianPosterior, Joint
 from dmal_utils.questions import ACTIONS, Array, Indices, Questions, Records
@@ -30,7 +31,7 @@ Memory = dict[tuple[str, bytes], tuple[Array, float]]  # an engine and its data:
 def fit(records: Records, *, engine: str = "numpy", remember: bool = False) -> "GPPosterior":
     """Fit both actions. The `engine` finds the hyperparameters, now and after each answer.
 
-    If we `remember`, criteria that start from this fit and ask alike share their refits.
+    If we `remember`, no action is fitted twice to the same observations, real or imagined.
     """
     if engine not in ENGINES:
         raise ValueError(f"engine must be one of {', '.join(map(repr, ENGINES))}, not {engine!r}.")
@@ -79,7 +80,7 @@ class Process:
     def variance(self) -> float:
         return self.theta[0]
 
-    @property
+    @cached_property
     def length_scales(self) -> Array:
         return self.theta[1 : -len(SOURCES)]
 
@@ -92,8 +93,7 @@ class Process:
         """The kernel's own measure of nearness: (len(a), len(b))."""
         if not a.shape[1:] == b.shape[1:] == self.x.shape[1:]:
             raise ValueError(f"Give one row for each unit, with {self.x.shape[1]} covariates.")
-        a, b = (a - self.x[0]) / self.length_scales, (b - self.x[0]) / self.length_scales
-        return np.maximum(np.vecdot(a, a)[:, None] + np.vecdot(b, b) - 2 * (a @ b.T), 0)
+        return cdist(a / self.length_scales, b / self.length_scales, "sqeuclidean")
 
     def kernel(self, a: Array, b: Array) -> Array:
         return self.variance * np.exp(self.squared_distance(a, b) / -2)
@@ -105,7 +105,11 @@ class Process:
 
     def at(self, x: Array) -> "Prediction":
         learnt = self.kernel(x, self.x) @ self._whitener
-        return Prediction(self, x, learnt @ (self.y @ self._whitener), learnt)
+        return Prediction(self, x, learnt @ self._whitened, learnt)
+
+    @cached_property
+    def _whitened(self) -> Array:
+        return self.y @ self._whitener
 
     @cached_property
     def _whitener(self) -> Array:

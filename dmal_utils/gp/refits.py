@@ -1,7 +1,6 @@
 """The authors' own way of scoring questions on the GP: refits, kept to the nearest candidates."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -73,7 +72,7 @@ def refitted(
     least_weight: float,
 ) -> Array:
     """E[gain], by Gauss–Hermite quadrature over the answer with a refit at each node."""
-    posterior = replace(posterior, engine=engine)
+    posterior = GPPosterior(posterior.records, posterior.processes, engine, posterior.memory)
     kept = _WEIGHTS / _WEIGHTS.sum() >= least_weight
     standard, weights = _NODES[kept], _WEIGHTS[kept]
     joint = posterior.joint(candidates, candidates[:0])

@@ -70,12 +70,11 @@ def learning_curves(
     measure: str,
     *,
     ylabel: str,
-    by: str = "criterion",
     resample: str = "repetition",
     looks: Mapping[str, Look] = CRITERION_LOOKS,
 ) -> None:
-    """`measure` against the column "asked", with 95% bootstrap bands over `resample`."""
-    for name, rows in results.groupby(by, sort=False):
+    """Each criterion's `measure` against "asked", with 95% bootstrap bands over `resample`."""
+    for name, rows in results.groupby("criterion", sort=False):
         means = rows.pivot_table(index=resample, columns="asked", values=measure)
         mean, low, high = np.transpose([estimate(means[asked]) for asked in means])
         label, colour, line = _look(name, looks)
