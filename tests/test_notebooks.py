@@ -56,3 +56,20 @@ def test_the_criteria_can_be_chosen(number, run_cells, tmp_path):
     curves = pd.read_csv(tmp_path / "results" / f"{job.name}_curves.csv")
     direct_arms = {"direct", "trusted"}
     assert set(curves.criterion) - direct_arms == {"decision_regret", "decision_error", "random"}
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "value"),
+    [("03", "targets_per_run", 9), ("03", "expert_slips", 1.0), ("06", "targets_per_run", 9)],
+)
+def test_a_setting_changes_the_answers_and_is_recorded(number, name, value, run_cells, tmp_path):
+    (job,) = plan(only=number, size="tiny", given={"criteria": "decision_error"})
+
+    def curves(**setting):
+        run_cells(job.path, job.overrides | setting | {"out": str(tmp_path)})
+        return pd.read_csv(tmp_path / "results" / f"{job.name}_curves.csv")
+
+    usual, changed = curves(), curves(**{name: value})
+    assert set(changed[name]) == {value}
+    gap = (changed.type_s - usual.type_s).abs().groupby(usual.asked).max()
+    assert gap[0] == 0 and gap[1:].min() > 1e-3
