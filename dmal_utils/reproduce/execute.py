@@ -18,6 +18,14 @@ from dmal_utils.reproduce.folder import OutputFolder
 from dmal_utils.reproduce.plan import Job, ReproduceError
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# Beside JupyterLab, importing jsonschema builds a parser of web addresses, which takes two seconds
+# for each notebook. No notebook's schema needs it, and jsonschema does without.
+_PAPERMILL = """
+import sys
+sys.modules["rfc3987_syntax"] = None
+from papermill.cli import papermill
+papermill()
+"""
 
 
 def check_scheduler(address: str, say: Callable[[str], None]) -> None:
@@ -101,7 +109,7 @@ def _start(
     options = ["--kernel", "python3", "--no-progress-bar", "--no-request-save-on-cell-execute"]
     with (scratch / job.name).open("wb") as log:
         return subprocess.Popen(
-            [sys.executable, "-m", "papermill", *paths, *options, "--parameters_yaml", parameters],
+            [sys.executable, "-c", _PAPERMILL, *paths, *options, "--parameters_yaml", parameters],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
