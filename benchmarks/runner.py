@@ -51,7 +51,8 @@ def run(measure, entrants, *, usual=(stored.OURS,), **cases):
             rows.append(made_by | {"seed": SEED} | case | measure(method, **case))
             pd.DataFrame(rows).to_csv(path, index=False, float_format="%.4g")
         table = pd.DataFrame(rows).drop(columns=[*made_by, "seed", "repetition"])
-        print(model, table.groupby(list(cases), sort=False).mean().round(4), sep="\n")
+        means = table.groupby(list(cases), sort=False).mean(numeric_only=True)
+        print(model, means.round(4), sep="\n")
 
 
 def _tasks(repetitions, cases):

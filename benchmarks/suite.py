@@ -1,14 +1,15 @@
-"""Wrong decisions on the suite of notebook 07, which sets its own fits beside the peers' rows."""
+"""Wrong decisions on the suite of notebook 07, which also reads each P(τ > 0) of our fits."""
 
 import ours
 import peers
 from runner import SEED, Entrant, run
 
+from dmal_utils.notebook import stored
 from dmal_utils.notebook.stored import OURS
 from dmal_utils.simulation import problems
 
 ENTRANTS = {
-    OURS: Entrant(ours.fitted, {"continuous": 5, "binary": 10}),
+    OURS: Entrant(ours.fitted, {"continuous": 8, "binary": 10}),
     "BCF": Entrant(peers.bcf, {"continuous": 20, "binary": 10}, "stochtree"),
     "Causal forest": Entrant(peers.causal_forest, {"continuous": 20, "binary": 10}, "econml"),
     "BART": Entrant(peers.bart, 2, "bartz"),
@@ -21,7 +22,8 @@ def measure(method, repetition, outcome, problem):
     effect, p_positive = method(drawn.records, drawn.targets, binary=drawn.binary, seed=repetition)
     if p_positive is None:
         return {"wrong": drawn.score(1.0 * (effect > 0))["wrong"]}
-    return drawn.score(p_positive)
+    each = {"p_positive": stored.packed(p_positive)} if method is ours.fitted else {}
+    return drawn.score(p_positive) | each
 
 
 if __name__ == "__main__":

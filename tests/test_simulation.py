@@ -29,6 +29,15 @@ def test_the_suite_still_draws_the_data_sets_that_the_stored_peers_saw():
     assert total == pytest.approx(5033.4293)
 
 
+def test_the_stored_chances_give_the_scores_stored_beside_them():
+    rows = stored.read("suite").query("model == @stored.OURS and repetition == 1")
+    assert len(rows) == 2 * len(problems.SUITE)
+    for row in rows.itertuples():
+        problem = problems.draw(row.problem, 1, seed=0, binary=row.outcome == "binary")
+        scores = problem.score(stored.unpacked(row.p_positive))
+        assert scores["brier"] == pytest.approx(row.brier, abs=2e-4)
+
+
 def test_whole_ihdp_scores_children_that_it_does_not_fit():
     problem = problems.whole_ihdp(0, seed=0)
     assert (len(problem.records), len(problem.targets)) == (672, 75)

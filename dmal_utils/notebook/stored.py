@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dmal_utils.notebook.locations import BENCHMARK_RESULTS
+from dmal_utils.questions import Array
 
 OURS, PAIRWISE, RELEASE = "Ours", "Ours by pairs", "Release 0.1.0"
 
@@ -26,3 +28,12 @@ def paired(rows: pd.DataFrame, measure: str, models: list[str] | None = None) ->
     """A column for each of the models (all, by default), and a row for each data set they share."""
     data_set = [key for key in ("seed", "outcome", "problem", "repetition") if key in rows]
     return rows.pivot_table(measure, data_set, "model").reindex(columns=models).dropna()
+
+
+def packed(chances: Array) -> str:
+    """A chance for each target, as one cell of a data set's row."""
+    return " ".join(f"{chance:g}" for chance in chances.round(4))
+
+
+def unpacked(cell: str) -> Array:
+    return np.array(cell.split(), dtype=float)
