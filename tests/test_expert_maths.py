@@ -16,12 +16,18 @@ TAKEN = EYE[[0, 1, 2, 0]]
 
 
 def chances(**by_trait):
-    """A prior on a few values of a few traits, so that it can be summed over."""
-    prior = np.zeros(VALUES.shape)
-    prior[:, 0] = 1
+    """A few values of a few traits, so that they can be summed over."""
+    table = np.zeros(VALUES.shape)
+    table[:, 0] = 1
     for name, levels in by_trait.items():
-        prior[getattr(traits, name)] = np.bincount(levels, minlength=5) / len(levels)
-    return prior
+        table[getattr(traits, name)] = np.bincount(levels, minlength=5) / len(levels)
+    return table
+
+
+def prior(sound, fallible=None):
+    return traits.Prior(
+        np.array([0.25, 0.75]), np.array([sound, sound if fallible is None else fallible])
+    )
 
 
 def scene(value, side):
@@ -55,8 +61,9 @@ def perception(answers, panel, own):
 
 
 def settings(prior):
-    for levels in product(*map(np.flatnonzero, prior)):
-        yield VALUES[range(len(VALUES)), levels], prior[range(len(VALUES)), levels].prod()
+    every = range(len(VALUES))
+    for levels in product(*map(np.flatnonzero, prior.chances.sum(axis=0))):
+        yield VALUES[every, levels], prior.shares @ prior.chances[:, every, levels].prod(axis=1)
 
 
 def exact(answers, f, target):
@@ -96,9 +103,12 @@ def exact(answers, f, target):
     ],
 )
 def test_the_posterior_is_the_exact_one(value, side, monkeypatch):
-    person = chances(SIGNAL=[0, 2], ANCHORING=[0, 4], NOISE=[1, 4], SLIP=[2], PATTERN=[2])
+    person = prior(
+        chances(NOISE=[4], SLIP=[2], PATTERN=[2]),
+        chances(SIGNAL=[0, 2], ANCHORING=[0, 4], NOISE=[1, 4], SLIP=[2], PATTERN=[2]),
+    )
     monkeypatch.setattr(traits, "PERSON", person)
-    monkeypatch.setattr(traits, "PANEL", chances(LEAN=[0, 3]))
+    monkeypatch.setattr(traits, "PANEL", prior(chances(), chances(LEAN=[0, 3])))
     monkeypatch.setattr(update, "_EFFORT", {np.inf: (4000, 60)})
     monkeypatch.setattr(update, "_set_aside", lambda signal: signal > np.inf)  # Bayes' rule alone
     answers, f = scene(value, side)
@@ -113,9 +123,9 @@ def test_the_posterior_is_the_exact_one(value, side, monkeypatch):
 
 
 def test_with_known_traits_it_is_gaussian_conditioning_for_the_next_answer_too(monkeypatch):
-    person = chances(SIGNAL=[1], ANCHORING=[2], LEAN=[3], PATTERN=[3], NOISE=[2])
+    person = prior(chances(SIGNAL=[1], ANCHORING=[2], LEAN=[3], PATTERN=[3], NOISE=[2]))
     monkeypatch.setattr(traits, "PERSON", person)
-    monkeypatch.setattr(traits, "PANEL", chances(LEAN=[3], PATTERN=[2]))
+    monkeypatch.setattr(traits, "PANEL", prior(chances(LEAN=[3], PATTERN=[2])))
     answers, f = scene([0.9, -0.4, 0.1, 0.0], np.zeros(UNITS))
     answers.log_slip[:] = -50
     own, panel = next(settings(person))[0], next(settings(traits.PANEL))[0]
@@ -143,8 +153,12 @@ def test_quantiles_beyond_a_bound_are_scipys(z, side):
         assert side * sampler._beyond(z, side, share) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("prior", [traits.PERSON, traits.PANEL, traits.TRUSTED])
+@pytest.mark.parametrize(
+    "prior", [traits.PERSON, traits.AT_FACE_VALUE, traits.PANEL, traits.TRUSTED]
+)
 def test_each_prior_is_a_distribution(prior):
-    assert prior.sum(axis=1) == pytest.approx(1)
+    assert prior.chances.sum(axis=2) == pytest.approx(1)
     drawn = traits.from_prior(prior, 1000, np.random.default_rng(0))
-    assert drawn.mean(axis=0) == pytest.approx((prior * VALUES).sum(axis=1), abs=0.005)
+    assert drawn.mean(axis=0) == pytest.approx(
+        prior.shares @ (prior.chances * VALUES).sum(axis=2), abs=0.005
+    )

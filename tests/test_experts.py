@@ -85,8 +85,11 @@ def test_answers_that_agree_do_not_turn_a_shared_bias_into_confidence(names, pos
     effects = [each.effect(TARGETS) for each in (after, credulous)]
     covered = [np.mean(abs(each.mean - TARGETS[:, 1] - 0.3) < 2 * each.sd) for each in effects]
     assert covered[0] > 0.8 and covered[1] < 0.5
-    low, high = np.quantile(assess(after, "ann").lean, [0.05, 0.99])
-    assert 0 < low < sd / 2 < high
+    # The records are the only yardstick, so their own error hides that much of the lean.
+    x = posterior.records.x
+    hidden = np.mean(posterior.effect(x).mean - x[:, 1] - 0.3)
+    low, high = np.quantile(assess(after, "ann").lean, [0.05, 0.95])
+    assert 0 < low < sd / 2 - hidden < high
 
 
 @pytest.mark.parametrize("expert", ["ann", "lab"])

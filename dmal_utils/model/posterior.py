@@ -18,11 +18,10 @@ from dmal_utils.model.chain import Layout
 from dmal_utils.model.choice import chosen
 from dmal_utils.model.draws import CHAINS, Draws, monte_carlo_error
 from dmal_utils.model.experts.answers import Answers
-from dmal_utils.model.experts.update import Update, Values
+from dmal_utils.model.experts.update import Update, Values, antithetic_normals
 from dmal_utils.model.population import blas
 from dmal_utils.model.sampler import TARGET_ERROR, Sample, progress_bar, sample
 from dmal_utils.model.scale import Scale
-from dmal_utils.model.surface.gibbs import DRAWS_PER_STATE
 from dmal_utils.questions import Array, Questions, Records, both_actions
 
 _ANSWERS_AT_ONCE = 1_024
@@ -146,11 +145,6 @@ class SampledPosterior(GaussianPosterior):
         """The standard error of the mean of any draws (draws, quantities), as between seeds."""
         return monte_carlo_error(values)
 
-    def chains(self, targets: Array) -> Array:
-        """Draws of the standardised effect, for diagnostics: (chains, draws, targets)."""
-        values = self._differences(targets)[1, ::DRAWS_PER_STATE]
-        return values.reshape(CHAINS, -1, len(targets)).astype(float)
-
     def joint(self, candidates: Questions, about: Questions) -> Joint:
         """On the model's scale, with the errors that the expert's answers share."""
         values = self._values(about.x, about.contrast)
@@ -198,9 +192,7 @@ class SampledPosterior(GaussianPosterior):
         novelty = self.scale.encoder.novelty(x) * _NOVELTY_SD / np.sqrt(2) * self.draws.link.slope
         if not novelty.any():
             return 0.0
-        size = len(self.draws) // 2, contrast.shape[1]
-        half = np.random.default_rng(self.seed).standard_normal(size, np.float32)
-        normals = np.stack([half, -half], axis=1).reshape(len(self.draws), -1)
+        normals = antithetic_normals((self.seed,), len(self.draws), contrast.shape[1])
         return normals @ (contrast.T * novelty).astype(np.float32)
 
     @cached_property

@@ -141,6 +141,27 @@ def blind_spot(scene: Scene, rng: Generator) -> Array:
     return scene.truth + 2 * ERROR * (np.column_stack([1 - chance, chance]) < 0.3)
 
 
+def stereotyper(scene: Scene, rng: Generator) -> Array:
+    """Sees two types of unit, by one covariate, and doubles each type's average effect."""
+    covariate = rng.choice(scene.z.T)
+    high = covariate > covariate.mean()
+    averages = np.bincount(high, scene.effect) / np.bincount(high)
+    return scene.with_effect(2 * averages[high.astype(int)])
+
+
+def loss_averse(scene: Scene, rng: Generator) -> Array:
+    """Doubles harms and halves benefits, and takes a small benefit for a harm."""
+    return scene.with_effect(np.minimum(2 * scene.effect, scene.effect / 2) - ERROR / 4)
+
+
 # The default model can express the first group's errors, and its prior was tuned on them.
 IN_THE_MODEL = [good, noisy, optimist, enthusiast, sceptic, mistaken, anchored, school, anecdotal]
-OUTSIDE_THE_MODEL = [guesser, naive, half_wrong, all_or_nothing, blind_spot]
+OUTSIDE_THE_MODEL = [
+    guesser,
+    naive,
+    half_wrong,
+    all_or_nothing,
+    blind_spot,
+    stereotyper,
+    loss_averse,
+]

@@ -39,15 +39,16 @@ _TINY = 1e-300
 class Evidence(NamedTuple):
     """`mean` (2n,) and `covariance` are those of start·f and then change·f, before the answers.
 
-    `lean` and `pattern` (n, n) are the covariances of b and d at size 1. `prior` is (sources,
-    traits, values), and `source` indexes it. The rest are as in `Answers`.
+    `lean` and `pattern` (n, n) are the covariances of b and d at size 1. `shares` and `chances`
+    stack each source's `Prior`, and `source` indexes them. The rest are as in `Answers`.
     """
 
     mean: Array
     covariance: Array
     lean: Array
     pattern: Array
-    prior: Array
+    shares: Array
+    chances: Array
     source: Indices
     can_anchor: Array
     outcome: Array
@@ -63,7 +64,7 @@ def sample(
     evidence: Evidence, states: int, warm_up: int, moves: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array, Array]:
     """For each state: the traits, the perceived values, their precision matrix, and the slips."""
-    n, (sources, count, _) = len(evidence.value), evidence.prior.shape
+    n, (sources, _, count, _) = len(evidence.value), evidence.chances.shape
     traits, perceiveds = np.empty((states, sources, count)), np.empty((states, n))
     precisions, slips = np.empty((states, n, n)), np.empty((states, n))
 
@@ -71,8 +72,8 @@ def sample(
     levels = np.empty((sources, count), np.intp)
     for source in range(sources):
         for trait in range(count):
-            levels[source, trait] = np.argmax(evidence.prior[source, trait])
-        levels[source, NOISE] = np.flatnonzero(evidence.prior[source, NOISE])[-1]
+            levels[source, trait] = np.argmax(evidence.chances[source, -1, trait])
+        levels[source, NOISE] = np.flatnonzero(evidence.chances[source, -1, NOISE])[-1]
     mean, factor = _perception(evidence, levels)
     perceived, slipped = mean.copy(), np.ones(n, np.bool_)
 
@@ -92,7 +93,7 @@ def sample(
         quantile = np.empty(n)
         now = _walk(evidence, levels, mean, factor, slipped, perceived, quantile, False)
         for _ in range(moves):
-            new_levels, log_prior_ratio = _propose(evidence.prior, levels, rng)
+            new_levels, log_prior_ratio = _propose(evidence, levels, rng)
             new_mean, new_factor, new_quantile, moved = mean, factor, quantile, perceived.copy()
             if (new_levels == levels).all():
                 new_quantile = _refreshed(quantile, slipped, rng)
@@ -205,19 +206,35 @@ def _walk(
 
 
 @compiled()
-def _propose(prior: Array, levels: Indices, rng: np.random.Generator) -> tuple[Indices, float]:
+def _propose(
+    evidence: Evidence, levels: Indices, rng: np.random.Generator
+) -> tuple[Indices, float]:
     """Other values for a few traits of one expert and the panel, and the log prior ratio.
 
     Every possible value is as likely as any other, so the move is symmetric.
     """
-    proposal, log_ratio = levels.copy(), 0.0
+    proposal, ratio = levels.copy(), 1.0
     for source in (PANEL, 1 + int(rng.random() * (len(levels) - 1))):
+        shares, chances = evidence.shares[source], evidence.chances[source]
         for trait in range(levels.shape[1]):
-            old, new = levels[source, trait], int(rng.random() * prior.shape[2])
-            if rng.random() < _CHANGED and prior[source, trait, new] > 0:
-                log_ratio += math.log(prior[source, trait, new] / prior[source, trait, old])
+            new = int(rng.random() * chances.shape[2])
+            if rng.random() < _CHANGED and chances[:, trait, new].any():
                 proposal[source, trait] = new
-    return proposal, log_ratio
+        ratio *= _chance(shares, chances, proposal[source])
+        ratio /= _chance(shares, chances, levels[source])
+    return proposal, math.log(ratio)
+
+
+@compiled()
+def _chance(shares: Array, chances: Array, levels: Indices) -> float:
+    """Of one source's traits, under its prior."""
+    total = 0.0
+    for kind in range(len(shares)):
+        chance = shares[kind]
+        for trait in range(len(levels)):
+            chance *= chances[kind, trait, levels[trait]]
+        total += chance
+    return total
 
 
 @compiled()

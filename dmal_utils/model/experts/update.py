@@ -23,7 +23,16 @@ from numpy.typing import NDArray
 
 from dmal_utils.model.experts import sampler, traits
 from dmal_utils.model.experts.answers import Answers, Subjects
-from dmal_utils.model.experts.traits import ANCHORING, LEAN, NOISE, PATTERN, RECALL, SIGNAL, SLIP
+from dmal_utils.model.experts.traits import (
+    ANCHORING,
+    LEAN,
+    NOISE,
+    PATTERN,
+    RECALL,
+    SIGNAL,
+    SLIP,
+    Prior,
+)
 from dmal_utils.questions import Array
 
 Values = NDArray[np.float32]  # (S, quantities)
@@ -48,7 +57,7 @@ class Update:
         *,
         trusted: Collection[str],
         seed: int,
-        person: Array = traits.PERSON,
+        person: Prior = traits.PERSON,
     ) -> None:
         order = answers.canonical_order()
         self._entered = np.argsort(order)
@@ -126,12 +135,14 @@ class Update:
             panel = traits.from_prior(traits.PANEL, states, self._rng())[:, None]
             return panel, np.empty((states, 0)), np.empty((states, 0, 0)), np.empty((states, 0))
         lean, pattern = np.split(self._basis.astype(float), [self._leans], axis=1)
+        priors = [traits.PANEL, *map(self._prior, self._experts)]
         evidence = sampler.Evidence(
             mean,
             covariance,
             lean @ lean.T,
             pattern @ pattern.T,
-            np.array([traits.PANEL, *map(self._prior, self._experts)]),
+            np.array([prior.shares for prior in priors]),
+            np.array([prior.chances for prior in priors]),
             self._source,
             answers.can_anchor,
             answers.outcome,
@@ -161,7 +172,7 @@ class Update:
             sizes = self._sizes(self._traits[self._state, source])
             rows = self._rows_of(source)
             imagined[:, rows] += (sizes * self._prior_weights(source)) @ self._basis[rows].T
-        noise = _antithetic_normals((self.seed, 0), self._draws, len(answers))
+        noise = antithetic_normals((self.seed, 0), self._draws, len(answers))
         variance = own[NOISE] ** 2 + (own[RECALL] * traits.RECALL_NOISE) ** 2 + answers.variance
         imagined += np.sqrt(variance) * noise
         perceived = self._perceived + (1 - self._slips) * answers.emphasis
@@ -194,7 +205,7 @@ class Update:
         return sizes * (self._prior_weights(source) + sizes * pulled)
 
     def _prior_weights(self, source: int) -> Values:
-        return _antithetic_normals((self.seed, 1 + source), self._draws, self._basis.shape[1])
+        return antithetic_normals((self.seed, 1 + source), self._draws, self._basis.shape[1])
 
     def _sizes(self, traits: Array) -> Values:
         counts = [self._leans, self._basis.shape[1] - self._leans]
@@ -206,7 +217,7 @@ class Update:
     def _source_of(self, expert: str) -> int:
         return 1 + [*self._experts, expert].index(expert)
 
-    def _prior(self, expert: str) -> Array:
+    def _prior(self, expert: str) -> Prior:
         return traits.TRUSTED if expert in self._trusted else self._person
 
     def _rng(self) -> np.random.Generator:
@@ -246,7 +257,7 @@ def _by_state(values: Values, matrices: Array) -> Values:
 
 
 @lru_cache(maxsize=8)
-def _antithetic_normals(seed: tuple[int, int], draws: int, count: int) -> Values:
+def antithetic_normals(seed: tuple[int, ...], draws: int, count: int) -> Values:
     """Remembered, because every update of a study needs the same ones."""
     half = np.random.default_rng(seed).standard_normal((draws // 2, count), np.float32)
     normals = np.stack([half, -half], axis=1).reshape(draws, count)

@@ -38,7 +38,7 @@ class Gaussian(Likelihood):
 
     @property
     def description(self) -> str:
-        return "additive noise" + " that varies with the covariates" * self._is_uneven
+        return "a mean plus noise" + " that varies with the covariates" * self._is_uneven
 
     def noise(self, f: Array, variance: Array, rng: np.random.Generator) -> Noise:
         data = self.data
@@ -74,7 +74,7 @@ class StudentT(Gaussian):
 
     @property
     def description(self) -> str:
-        return f"heavy-tailed {super().description}"
+        return f"{super().description}, with heavy tails"
 
     def to_mean(
         self, f: Array, noise: Noise, shared: Array | None, rng: np.random.Generator
