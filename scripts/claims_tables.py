@@ -21,12 +21,12 @@ HEADLINES = [
     ("03", "Binary outcomes: decision error beats random questions"),
     ("04", "Raw outcomes: decision error beats random questions"),
     ("04", "Centred outcomes: decision error beats random questions"),
-    ("04", "Raw outcomes: decision error beats targeted information gain"),
+    ("04", "Raw outcomes: decision error is within 0.03"),
     ("06", "Decision error beats random comparisons (treated right)"),
     ("01", "Theorem 2 as stated"),
     ("07", "ACIC 2016: root PEHE is under the best published"),
-    ("09", "Continuous, any expert outside the model: under 10% of clear"),
-    ("09", "Binary, any expert outside the model: the Brier score"),
+    ("09", "Any expert outside the model, each setting: under 10% of clear"),
+    ("09", "A good expert keeps 70%"),
 ]
 
 

@@ -19,6 +19,7 @@ from dmal_utils.model.choice import chosen
 from dmal_utils.model.draws import CHAINS, Draws, monte_carlo_error
 from dmal_utils.model.experts.answers import Answers
 from dmal_utils.model.experts.update import Update, Values, antithetic_normals
+from dmal_utils.model.likelihoods.likelihood import Likelihood
 from dmal_utils.model.population import blas
 from dmal_utils.model.sampler import TARGET_ERROR, Sample, progress_bar, sample
 from dmal_utils.model.scale import Scale
@@ -50,6 +51,7 @@ def fit(
     mask = np.zeros(records.x.shape[1]) if categorical is None else np.asarray(categorical)
     groups = None if cluster is None else np.asarray(cluster)
     scale = Scale.of(records, binary=bool(binary), categorical=mask.astype(bool), cluster=groups)
+    likelihood = None
     if stored is None:
         layout, seeds = Layout.of(scale.data), np.random.SeedSequence(seed)
         with progress_bar(progress) as bar:
@@ -58,7 +60,9 @@ def fit(
     else:
         found = Sample.from_arrays(stored)
     none = scale.answers(both_actions(records.x[:0], records.actions), np.empty(0))
-    return SampledPosterior(scale, frozenset(trusted), seed, effort, found, found.draws, none)
+    return SampledPosterior(
+        scale, frozenset(trusted), seed, effort, found, found.draws, none, likelihood
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +81,7 @@ class SampledPosterior(GaussianPosterior):
     sample: Sample
     draws: Draws
     answers: Answers
+    likelihood: Likelihood | None  # kept once it is chosen, which can take pilot fits
     told: tuple[tuple[Questions, Array], ...] = ()
     measured: tuple[int, ...] = ()
 
@@ -208,9 +213,10 @@ class SampledPosterior(GaussianPosterior):
         if not measurements.are_due(exact.sum() - len(self.measured), len(self.measured)):
             return self
         values = self._weighed(self.answers[exact], self.from_records)
-        likelihood = chosen(self.scale, Layout.of(self.scale.data), progress_bar(False))
+        scale, measured = self.scale, tuple(np.flatnonzero(exact))
+        likelihood = self.likelihood or chosen(scale, Layout.of(scale.data), progress_bar(False))
         found = measurements.resampled(likelihood, self.draws, values, effort=self.effort)
-        return replace(self, draws=found.draws, measured=tuple(np.flatnonzero(exact)))
+        return replace(self, draws=found.draws, measured=measured, likelihood=likelihood)
 
     def _refitted(self, records: Records) -> "SampledPosterior":
         cluster = self.scale.cluster
