@@ -14,9 +14,11 @@ from functools import partial
 from nbval.plugin import IPyNbCell
 
 # Whatever its cell allows, a claim's numbers move by at most this share of its threshold. A
-# threshold of zero gives no scale, and such a claim is about a share or a correlation.
+# threshold of zero gives no scale, and such a claim is about a share or a correlation. A rough
+# estimate may instead move by a share of its interval's width.
 SHARE_OF_THRESHOLD = 0.5
 MOST_AROUND_ZERO = 0.05
+SHARE_OF_WIDTH = 1 / 3
 
 _DIGITS = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?%?"
 _NUMBER = re.compile(rf"(?<![\w.]){_DIGITS}")
@@ -71,6 +73,7 @@ class Tolerance:
     def _claims_agree(self, old, new):
         thresholds = _for_line(self.thresholds, old["text"], [0])
         at_most = min(SHARE_OF_THRESHOLD * abs(each) or MOST_AROUND_ZERO for each in thresholds)
+        at_most = max(at_most, SHARE_OF_WIDTH * (_value(old["high"]) - _value(old["low"])))
         close = all(
             self._close(old[name], new[name], line=old["text"], at_most=at_most)
             for name in ("measured", "low", "high")

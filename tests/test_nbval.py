@@ -70,6 +70,13 @@ def test_no_tolerance_dwarfs_a_claims_threshold(old, new, tolerance, passes):
     assert rules.Tolerance(**tolerance).accepts(CLAIM, CLAIM.replace(old, new)) == passes
 
 
+@pytest.mark.parametrize("fresh, passes", [("2.1 0.9 3.3", True), ("1.8 0.6 3.0", False)])
+def test_a_rough_estimate_may_move_by_a_third_of_its_interval(fresh, passes):
+    tolerance = rules.Tolerance(absolute=5, thresholds={"under 0.5": [0.5]})
+    stored = "The gap is under 0.5 2.7 1.5 3.9 no"
+    assert tolerance.accepts(stored, f"The gap is under 0.5 {fresh} no") == passes
+
+
 def tolerant_cells(number):
     (path,) = ROOT.glob(f"notebooks/{number:02}_*.ipynb")
     for cell in nbformat.read(path, as_version=4).cells:
