@@ -213,7 +213,7 @@ class SampledPosterior(GaussianPosterior):
         if not measurements.are_due(exact.sum() - len(self.measured), len(self.measured)):
             return self
         values = self._weighed(self.answers[exact], self.from_records)
-        scale, measured = self.scale, tuple(np.flatnonzero(exact))
+        scale, measured = self.scale, tuple(np.flatnonzero(exact).tolist())
         likelihood = self.likelihood or chosen(scale, Layout.of(scale.data), progress_bar(False))
         found = measurements.resampled(likelihood, self.draws, values, effort=self.effort)
         return replace(self, draws=found.draws, measured=measured, likelihood=likelihood)
