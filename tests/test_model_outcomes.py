@@ -116,7 +116,7 @@ def test_a_steep_exponential_surface_is_found_and_a_linear_one_is_left_alone():
     steep = model.fit(Records(x, action, rng.normal(mean * (1 + action / 2))))
     assert rms(steep.effect(x).mean - mean / 2) < 0.25
     linear = model.fit(Records(x, action, rng.normal(3 + np.abs(x[:, 0]) * 2 + action, 0.5)))
-    assert "additive" in linear.notes[0]
+    assert "a mean plus noise" in linear.notes[0]
 
 
 def test_noise_that_varies_is_found_and_even_noise_stays_even():
@@ -234,4 +234,4 @@ def test_one_wild_outcome_does_not_inflate_the_other_action():
     rng, x, action = units(200)
     y = rng.normal(10 + action)
     y[np.argmax(action)] = 1e6
-    assert "additive" in model.fit(Records(x, action, y)).notes[0]
+    assert "a mean plus noise" in model.fit(Records(x, action, y)).notes[0]
