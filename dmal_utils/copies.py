@@ -22,7 +22,7 @@ def counted_once(records: Records) -> Indices:
     If every row comes a multiple of k times, one in k is kept, because some may be equal by chance.
     """
     kept = np.lexsort((*records.x.T, records.action, records.outcome))
-    while are_copies(now := Records(records.x[kept], records.action[kept], records.outcome[kept])):
+    while are_copies(now := records.subset(kept)):
         repeated = repeats(now)
         multiple = np.gcd.reduce(_times(repeated))
         if multiple == 1 and _are_replicates(now, repeated):

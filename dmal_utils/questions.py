@@ -30,6 +30,9 @@ class Records:
         """How many there are. They are numbered from 0, the control."""
         return max(len(ACTIONS), int(self.action.max(initial=0)) + 1)
 
+    def subset(self, rows: NDArray | slice) -> "Records":
+        return Records(self.x[rows], self.action[rows], self.outcome[rows])
+
     def extended(self, questions: "Questions", outcomes: Array) -> "Records":
         """With one more row for each question."""
         return Records(

@@ -21,10 +21,6 @@ def scene(seed, targets=1):
     return gp.fit(records), counterfactuals(records), x
 
 
-def rows_of(records, rows):
-    return Records(records.x[rows], records.action[rows], records.outcome[rows])
-
-
 def conditioned(posterior, question, answer):
     """The posterior that has really seen the expert's answer, at the same hyperparameters."""
     processes = list(posterior.processes)

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from gp_scenes import rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 from posterior_scenes import MODELS, TARGETS
 
@@ -31,7 +30,7 @@ CHOSEN = np.array([3, 10])  # the units that a batch already holds
 
 CHANGES = {
     "none": lambda records: records,
-    "reversed rows": lambda records: rows_of(records, slice(None, None, -1)),
+    "reversed rows": lambda records: records.subset(slice(None, None, -1)),
     "swapped actions": lambda records: replace(records, action=1 - records.action),
     "negated outcomes": lambda records: replace(records, outcome=-records.outcome),
     "flipped outcomes": lambda records: replace(records, outcome=1 - records.outcome),

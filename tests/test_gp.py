@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from gp_scenes import random_records, rows_of, scene
+from gp_scenes import random_records, scene
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dmal_utils import gp, ihdp
@@ -118,7 +118,7 @@ def test_an_update_leaves_the_old_posterior_alone_and_ignores_the_order_of_answe
 def test_row_order_labels_and_origin_do_not_matter(seed):
     posterior, _, targets = scene(seed, targets=5)
     records, p = posterior.records, posterior.effect(targets).p_positive
-    shuffled = rows_of(records, np.random.default_rng(seed).permutation(len(records)))
+    shuffled = records.subset(np.random.default_rng(seed).permutation(len(records)))
     swapped = replace(records, action=1 - records.action)
     shifted = replace(records, x=records.x + 1e7)
     assert_allclose(gp.fit(shuffled).effect(targets).p_positive, p, atol=1e-6)
@@ -129,7 +129,7 @@ def test_row_order_labels_and_origin_do_not_matter(seed):
 def awkward_records():
     records = random_records(3)
     return {
-        "duplicate rows": rows_of(records, np.repeat(np.arange(len(records)), 2)),
+        "duplicate rows": records.subset(np.repeat(np.arange(len(records)), 2)),
         "an action with one row": replace(records, action=np.eye(len(records), dtype=np.intp)[0]),
         "a constant covariate": replace(records, x=records.x * [1, 0]),
         "whole numbers": Records(

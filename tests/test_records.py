@@ -4,7 +4,6 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from gp_scenes import rows_of
 from numpy.testing import assert_allclose, assert_array_equal
 from posterior_scenes import MODELS, TARGETS
 
@@ -30,7 +29,7 @@ def test_a_record_counts_as_if_it_had_been_there_from_the_start(name, answers):
     def answered(posterior):
         return posterior.update(model.candidates(records)[:answers], np.ones(answers))
 
-    before = answered(model.fit(rows_of(records, slice(FIRST))))
+    before = answered(model.fit(records.subset(slice(FIRST))))
     grown = before.update(as_questions(records)[FIRST:], records.outcome[FIRST:])
     whole = answered(model.fit(records))
 

@@ -42,8 +42,7 @@ def separate_choices(cohort: Cohort) -> tuple[Records, Indices | None]:
     """The records without their copies, and their clusters if those mostly share an action."""
     records, clusters = cohort.records, cohort.clusters
     if clusters is None:
-        kept = without_copies(cohort)
-        return Records(records.x[kept], records.action[kept], records.outcome[kept]), None
+        return records.subset(without_copies(cohort)), None
     got = np.array(list(against_the_rest(records.action, records.actions).values()))
     return records, clusters if alike_within(clusters, got, _BY_CLUSTER) else None
 

@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from dmal_utils.questions import Records
 from dmal_utils.study.answers.answer import Answer
 from dmal_utils.study.beliefs import Beliefs
 from dmal_utils.study.errors import InputError
@@ -52,9 +51,9 @@ def halves_of(beliefs: Beliefs, answers: list[Answer]) -> Halves:
 
 def _with_only(cohort: Cohort, kept: Mask) -> Cohort:
     """As if the other records had no outcome."""
-    part, records = copy(cohort), cohort.records
+    part = copy(cohort)
     part.rows = cohort.rows[kept]
-    part.records = Records(records.x[kept], records.action[kept], records.outcome[kept])
+    part.records = cohort.records.subset(kept)
     part.clusters = None if cohort.clusters is None else cohort.clusters[kept]
     del part.places  # cached from the rows
     return part
