@@ -7,6 +7,19 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 "$python" -m build --outdir "$scratch/dist" . >/dev/null
+
+# People keep their records in a clone, and no build may carry those away.
+mkdir "$scratch/used"
+tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/used" --strip-components 1
+touch "$scratch"/used/{,data/,notebooks/}my_patients.{csv,ipynb}
+"$python" -m build --sdist --wheel --outdir "$scratch/rebuilt" "$scratch/used" >/dev/null
+tar -tzf "$scratch"/rebuilt/*.tar.gz >"$scratch/packed"
+"$python" -m zipfile --list "$scratch"/rebuilt/*.whl >>"$scratch/packed"
+if grep my_patients "$scratch/packed"; then
+    echo "A build holds files that are not the project's." >&2
+    exit 1
+fi
+
 "$python" -m venv "$scratch/venv"
 "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check \
     --constraint requirements.lock "$scratch"/dist/*.whl
